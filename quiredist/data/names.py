@@ -40,6 +40,8 @@ def as_text(value: object) -> str:
     """A name or label as people write it: 3.0 is '3', and a missing value is ''."""
     if isinstance(value, str):
         return value.strip()
+    if isinstance(value, int | np.int64):
+        return str(value)
     if isinstance(value, bytes):
         return value.decode().strip()
     if pd.isna(value) is True:

@@ -4,32 +4,46 @@ Both are measured in bits saved in coding all labels, net of the cost of the mod
 so a grid earns nothing for merely having more cells.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln, xlogy
 
-from quiredist.scores.grid import Grid
+from quiredist.scores.grid import Grids
 
 _NEWTON_STEPS = 8
 _RIDGE = 0.02  # keeps the weights finite when a line separates the classes
 
 
-def grid_bits(grid: Grid, a: NDArray[Any], b: NDArray[Any], labels: NDArray[np.integer]) -> float:
+def grid_bits(
+    grids: Grids, a: NDArray[Any], b: NDArray[Any], labels: NDArray[np.integer]
+) -> NDArray[np.float64]:
     """Bits saved by knowing each sample's cell, with a Jeffreys prior on each cell's classes."""
-    n_classes = int(labels.max()) + 1
-    width = len(grid.cuts_b) + 1
-    cells = np.searchsorted(grid.cuts_a, a) * width + np.searchsorted(grid.cuts_b, b)
-    size = (len(grid.cuts_a) + 1) * width * n_classes
-    counts = np.bincount(cells * n_classes + labels, minlength=size).reshape(-1, n_classes)
-    return (_log_evidence(counts) - _log_evidence(counts.sum(axis=0)[None])) / np.log(2)
+    sizes = np.bincount(labels)
+    counts = count_cells(grids.cells(a, b), int((grids.n_cuts + 1).prod(axis=1).max()), labels)
+    of_class, of_cell = evidence_terms(len(labels), len(sizes))
+    by_cell = of_class.take(counts).sum(axis=0) - of_cell.take(counts.sum(axis=0))
+    return by_cell.sum(axis=1) - (of_class[sizes].sum() - of_cell[-1])
 
 
-def _log_evidence(counts: NDArray[np.integer]) -> float:
-    prior = counts.shape[1] / 2
-    by_class = (gammaln(counts + 0.5) - gammaln(0.5)).sum()
-    return float(by_class - (gammaln(counts.sum(axis=1) + prior) - gammaln(prior)).sum())
+def count_cells(
+    cells: NDArray[np.intp], n_cells: int, labels: NDArray[np.integer]
+) -> NDArray[np.intp]:
+    """Counts `[class, pair, cell]` of `cells[pair, sample]`."""
+    n_pairs, n_classes = len(cells), int(labels.max()) + 1
+    slots = cells + n_cells * np.arange(n_pairs)[:, None]
+    slots += n_cells * n_pairs * labels.astype(np.intp)
+    counts = np.bincount(slots.ravel(), minlength=n_classes * n_pairs * n_cells)
+    return counts.reshape(n_classes, n_pairs, n_cells)
+
+
+@lru_cache(maxsize=8)
+def evidence_terms(n_samples: int, n_classes: int) -> NDArray[np.float64]:
+    """By count: the bits that each class of a cell adds to its evidence, and its size takes off."""
+    priors = np.array([[0.5], [n_classes / 2]])
+    return (gammaln(np.arange(n_samples + 1) + priors) - gammaln(priors)) / np.log(2)
 
 
 def linear_bits(

@@ -7,7 +7,7 @@
 Each pair is explained on its own, so a long list can be cut into tasks.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from quiredist.scores.class_models import grid_bits, linear_bits, standardize
-from quiredist.scores.grid import Grid
+from quiredist.scores.grid import Grids
 from quiredist.scores.scale import Scale
 from quiredist.scores.significance import SIGNIFICANCE_LEVEL, Significance
 
@@ -32,7 +32,7 @@ _VALUES_PER_BATCH = 2**16
 
 
 class GridScore(Protocol):
-    def grids(self, values: Any, pairs: Any, labels: Any, /) -> Sequence[Grid]: ...
+    def grids(self, values: Any, pairs: Any, labels: Any, /) -> Grids: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ def explain_pairs(
     score: GridScore,
     values: NDArray[Any],
     pairs: NDArray[np.integer],
-    grids: Sequence[Grid],
+    grids: Grids,
     labels: NDArray[np.integer],
     level: SampleLevel,
     chance_score: float,
@@ -99,7 +99,7 @@ def explain_pairs(
     for batch in batches(len(pairs), len(labels)):
         a, b = values[pairs[batch, 0]], values[pairs[batch, 1]]
         additive = _is_additive(a, b, grids[batch], labels, level.scale)
-        scores = np.array([grid.score for grid in grids[batch]])
+        scores = grids.scores[batch]
         logs = level.scale.to_log(a), level.scale.to_log(b)
         wide = np.zeros(len(a), np.bool_)
         for levels in level.without(a, b):
@@ -109,13 +109,12 @@ def explain_pairs(
 
 
 def _is_additive(
-    a: NDArray[Any], b: NDArray[Any], grids: Sequence[Grid], labels: NDArray[Any], scale: Scale
+    a: NDArray[Any], b: NDArray[Any], grids: Grids, labels: NDArray[Any], scale: Scale
 ) -> NDArray[np.bool_]:
     linear = linear_bits(scale.to_log(a), scale.to_log(b), labels)
     if scale.raw:
         linear = np.maximum(linear, linear_bits(a.astype(np.float64), b.astype(np.float64), labels))
-    by_grid = [grid_bits(*pair, labels) for pair in zip(grids, a, b, strict=True)]
-    return (linear > 0) & (linear >= by_grid)
+    return (linear > 0) & (linear >= grid_bits(grids, a, b, labels))
 
 
 def _is_sample_wide(
@@ -140,7 +139,7 @@ def _is_sample_wide(
         if len(chosen):
             pairs = np.arange(2 * len(chosen)).reshape(2, -1).T.copy()
             grids = score.grids(np.concatenate([x[chosen], y[chosen]]), pairs, labels)
-            new = np.sign(scores[chosen]) * [grid.score for grid in grids]
+            new = np.sign(scores[chosen]) * grids.scores
             shares[chosen] = (new - chance_score) / excess[chosen]
         return shares
 

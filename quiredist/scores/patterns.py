@@ -4,16 +4,15 @@ A template cuts the plane into a few regions. Its fit is the bits that they save
 labels, as in `class_models.grid_bits`, less a price for each cut that it was free to place.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln, ndtri
+from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from quiredist.scores.class_models import grid_bits
-from quiredist.scores.grid import Grid
+from quiredist.scores.class_models import count_cells, evidence_terms, grid_bits
+from quiredist.scores.grid import Grids
 
 PATTERNS = ("I", "II", "III")
 NO_PATTERN = "none"
@@ -33,7 +32,7 @@ _CELLS_PER_BATCH = 2**18
 def label_patterns(
     values: NDArray[Any],
     pairs: NDArray[np.integer],
-    grids: Sequence[Grid],
+    grids: Grids,
     labels: NDArray[np.integer],
 ) -> NDArray[np.str_]:
     """The pattern of each of `pairs[m, 2]`, rows of `values[gene, sample]` with these grids."""
@@ -43,9 +42,7 @@ def label_patterns(
     for start in range(0, len(grids), size):
         batch = slice(start, start + size)
         a, b = values[pairs[batch, 0]], values[pairs[batch, 1]]
-        by_grid = np.array(
-            [grid_bits(*pair, labels) for pair in zip(grids[batch], a, b, strict=True)]
-        )
+        by_grid = grid_bits(grids[batch], a, b, labels)
         fits, alone = _fit_templates(_centred_ranks(a), _centred_ranks(b), regions)
         bar = np.maximum(_GRID_SHARE * by_grid, alone + _MIN_GAIN_BITS).clip(min=_MIN_BITS)
         best = np.take(PATTERNS, fits.argmax(axis=0))
@@ -81,19 +78,18 @@ class _Regions:
         self._labels = np.asarray(labels, np.intp)
         self._class_sizes = np.bincount(labels)
         self.n_classes = len(self._class_sizes)
-        sizes = np.arange(len(labels) + 1)
         # Rounded to binary fractions, sums are exact, so the order of classes cannot break a draw.
-        self._of_class, self._of_region = (
-            np.rint((gammaln(sizes + prior) - gammaln(prior)) / np.log(2) * 2**16) / 2**16
-            for prior in (0.5, self.n_classes / 2)
-        )
+        terms = evidence_terms(len(labels), self.n_classes)
+        self._of_class, self._of_region = np.rint(terms * 2**16) / 2**16
         self._undivided = self._evidence(self._class_sizes)
 
     def best_exclusive_or(self, u: Values, v: Values) -> Values:
         """Two regions: exactly one gene is on, or not."""
         width = len(_SWITCH_LEVELS) + 1
         cells = np.searchsorted(_SWITCH_LEVELS, u) * width + np.searchsorted(_SWITCH_LEVELS, v)
-        counts = self._count(cells, width**2).reshape(self.n_classes, -1, width, width)
+        counts = count_cells(cells, width**2, self._labels).reshape(
+            self.n_classes, -1, width, width
+        )
         off = counts.cumsum(axis=2).cumsum(axis=3)
         one_on = off[..., :-1, -1:] + off[..., -1:, :-1] - 2 * off[..., :-1, :-1]
         fits = self._evidence(one_on) + self._evidence(off[..., -1:, -1:] - one_on)
@@ -104,7 +100,7 @@ class _Regions:
         reach = 48 if self.n_classes == 2 else 16  # more than one cut costs the square of this
         extent = np.abs(position).max(axis=1, keepdims=True)
         steps = np.rint(position * (reach / np.where(extent > 0, extent, 1))).astype(np.intp)
-        below = self._count(steps + reach, 2 * reach + 1).cumsum(axis=2)
+        below = count_cells(steps + reach, 2 * reach + 1, self._labels).cumsum(axis=2)
         up_to_cut = self._evidence(below)
         if self.n_classes > 2:
             between = self._evidence(np.abs(below[..., None, :] - below[..., None]))
@@ -114,12 +110,6 @@ class _Regions:
                 up_to_cut = np.maximum(up_to_cut, one_more)
         fits = up_to_cut + self._evidence(below[..., -1:] - below)
         return fits.max(axis=1) - self._undivided - _CUT_BITS
-
-    def _count(self, cells: Counts, n_cells: int) -> Counts:
-        n_pairs = len(cells)
-        slots = (self._labels * n_pairs + np.arange(n_pairs)[:, None]) * n_cells + cells
-        counts = np.bincount(slots.ravel(), minlength=self.n_classes * n_pairs * n_cells)
-        return counts.reshape(self.n_classes, n_pairs, n_cells)
 
     def _evidence(self, counts: Counts) -> Values:
         """log2 of the chance of a region's labels, under a Jeffreys prior."""

@@ -1,6 +1,5 @@
 """What is reported for each of the best pairs, worked out in tasks."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from quiredist.engine.blocks import GeneBlocks
 from quiredist.engine.runner import Runner, Task
 from quiredist.scores.explanation import ONE_GENE, SampleLevel, explain_pairs
 from quiredist.scores.gene_credit import credit_genes
-from quiredist.scores.grid import Grid
+from quiredist.scores.grid import NOT_FIXED, Grids
 from quiredist.scores.mic import mic_scores
 from quiredist.scores.mic3d import Mic3d
 from quiredist.scores.patterns import NO_PATTERN, label_patterns
@@ -20,8 +19,7 @@ from quiredist.scores.patterns import NO_PATTERN, label_patterns
 _SCORINGS_PER_PAIR = 50  # its grid, and the grids that its explanation tries
 _TASK_SECONDS = 0.2
 _MAX_PAIRS_PER_TASK = 250
-_FIXED_GENE = {0: "a", 1: "b", None: "none"}
-_NO_GRID = Grid(0.0, None, np.empty(0), np.empty(0))
+_FIXED_GENE = {0: "a", 1: "b", NOT_FIXED: "none"}
 
 
 def describe_pairs(
@@ -60,18 +58,23 @@ def _describe(
         grids = score.grids(values, rows, labels)
         kinds = explain_pairs(score, values, rows, grids, labels, level, chance_score)
     else:
-        grids = [_NO_GRID] * len(rows)
+        grids = Grids.empty(len(rows))
         kinds = credit_genes(score, values, rows, labels, level, len(blocks.name_ranks))
-    table = pd.DataFrame(
-        {"explanation": kinds, "pattern": NO_PATTERN, "mic_a": mic_a, "mic_b": mic_b}
-    )
-    two = np.flatnonzero(table["explanation"] != ONE_GENE)
-    table.loc[two, "pattern"] = label_patterns(values, rows[two], [grids[i] for i in two], labels)
+    patterns = np.full(len(rows), NO_PATTERN)
+    two = np.flatnonzero(np.array(kinds) != ONE_GENE)
+    patterns[two] = label_patterns(values, rows[two], grids[two], labels)
+    table = {
+        "explanation": kinds,
+        "pattern": patterns.tolist(),
+        "mic_a": mic_a.tolist(),
+        "mic_b": mic_b.tolist(),
+    }
     if isinstance(score, Mic3d):
-        table["joint"] = mic_a + mic_b + [grid.score for grid in grids]
-        table["fixed_gene"] = [_FIXED_GENE[grid.fixed] for grid in grids]
+        table["joint"] = (mic_a + mic_b + grids.scores).tolist()
+        table["fixed_gene"] = [_FIXED_GENE[fixed] for fixed in grids.fixed.tolist()]
     if score.measures_synergy:
-        # Every digit is kept, since a rounded cut may fall on the other side of a sample.
-        table["cuts_a"] = [json.dumps(grid.cuts_a.tolist()) for grid in grids]
-        table["cuts_b"] = [json.dumps(grid.cuts_b.tolist()) for grid in grids]
-    return table.to_dict("list")
+        # As JSON with every digit, since a rounded cut may fall on the other side of a sample.
+        for gene, column in enumerate(("cuts_a", "cuts_b")):
+            padded = zip(grids.cuts[:, gene].tolist(), grids.n_cuts[:, gene].tolist(), strict=True)
+            table[column] = [str(cuts[:count]) for cuts, count in padded]
+    return table

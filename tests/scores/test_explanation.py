@@ -5,7 +5,7 @@ from scipy.special import log_softmax
 
 from quiredist.scores.class_models import grid_bits, linear_bits
 from quiredist.scores.explanation import count_findings, explain_pairs, sample_level
-from quiredist.scores.grid import Grid
+from quiredist.scores.grid import Grids
 from quiredist.scores.histogram import Histogram
 from quiredist.scores.mic3d import Mic3d
 from quiredist.scores.significance import Significance
@@ -114,8 +114,8 @@ def test_grid_bits_are_those_saved_in_predicting_labels_one_by_one(rng):
             seen[cell, label] += 1
         return total
 
-    grid = Grid(0.5, 0, np.zeros(1), np.zeros(1))
-    assert grid_bits(grid, a, b, labels) == pytest.approx(
+    grids = Grids(np.ones(1), np.zeros(1, int), np.array([[[0, np.inf], [0, np.inf]]]))
+    assert grid_bits(grids, a[None], b[None], labels) == pytest.approx(
         bits(0 * labels) - bits(2 * (a > 0) + (b > 0))
     )
 

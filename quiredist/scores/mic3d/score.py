@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.errors import InputError
-from quiredist.scores.grid import Grid
+from quiredist.scores.grid import Grids
 from quiredist.scores.mic3d.cpu import score_one_way
 from quiredist.scores.mic3d.genes import prepare_genes
 from quiredist.scores.mic3d.grids import winning_grids
@@ -60,7 +60,7 @@ class Mic3d(PairScore):
 
     def grids(
         self, values: NDArray[Any], pairs: NDArray[np.integer], labels: NDArray[np.integer]
-    ) -> list[Grid]:
+    ) -> Grids:
         """The winning grid of each pair of rows of `values[gene, sample]`."""
         return winning_grids(values, np.reshape(pairs, (-1, 2)), *self._plan(labels))
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from quiredist.jit import kernel, step
-from quiredist.scores.grid import Grid
+from quiredist.scores.grid import NOT_FIXED, Grids
 from quiredist.scores.mic3d.genes import equal_cuts
 from quiredist.scores.mic3d.grids import midpoints
 from quiredist.scores.pair_score import Draws, PairScore
@@ -55,20 +55,15 @@ class Binary(PairScore):
 
     def grids(
         self, values: NDArray[Any], pairs: NDArray[np.integer], labels: NDArray[np.integer]
-    ) -> list[Grid]:
+    ) -> Grids:
         """The 2 × 2 grid of each pair of rows of `values[gene, sample]`."""
         cuts = _median_cuts(values)
         bits = _pack(values > cuts[:, None])
-        cuts_of = [cut[np.isfinite(cut)] for cut in cuts[:, None]]
-        grids = []
+        scores = np.empty(len(pairs))
         for start in range(0, len(pairs), 64):  # a small tile costs less than a call for each pair
             a, b = pairs[start : start + 64].T
-            scores = self.score_tile(bits[a], bits[b], labels).diagonal().tolist()
-            grids += [
-                Grid(score, None, cuts_of[i], cuts_of[j])
-                for score, i, j in zip(scores, a, b, strict=True)
-            ]
-        return grids
+            scores[start : start + 64] = self.score_tile(bits[a], bits[b], labels).diagonal()
+        return Grids(scores, np.full(len(pairs), NOT_FIXED), cuts[pairs][..., None])
 
     def chi_squared(self, labels: NDArray[np.integer]) -> Rescale:
         return lambda bits: 2 * np.log(2) * len(labels) * bits
@@ -87,8 +82,7 @@ def _median_cuts(values: NDArray[Any]) -> NDArray[np.float64]:
     tied[:, :-1] = ascending[:, 1:] == ascending[:, :-1]
     positions = np.empty(len(values), np.int64)
     _cut_positions(tied, np.empty(3, np.int64), positions)
-    flat_positions = np.arange(len(values)) * values.shape[1] + positions
-    return np.where(positions > 0, midpoints(ascending.ravel(), flat_positions), np.inf)
+    return midpoints(ascending, positions[:, None])[:, 0]
 
 
 @kernel
