@@ -1,5 +1,7 @@
 """The `quiredist` command."""
 
+import atexit
+import gc
 import logging
 import sys
 from typing import Annotated
@@ -57,6 +59,9 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Results go to standard output; notes, progress and errors to standard error."""
+    # The libraries' many objects are no garbage, and searching them takes a quarter of a short run.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     logger = logging.getLogger("quiredist")
     notes, level = logging.StreamHandler(), logger.level
     logger.addHandler(notes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
 
 from quiredist.data.headings import (
@@ -19,7 +20,12 @@ from quiredist.errors import InputError
 
 
 def is_label(heading: str, label: str | None) -> bool:
-    return label is not None and column_key(heading).casefold() == column_key(label).casefold()
+    return label is not None and column_key(heading).casefold() == _label_key(label)
+
+
+@lru_cache(maxsize=8)
+def _label_key(label: str) -> str:
+    return column_key(label).casefold()
 
 
 def with_row_names(

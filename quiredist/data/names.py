@@ -22,6 +22,7 @@ _DATE = re.compile(
     r"|(\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./](\d\d){1,2})([ T]00:00(:00)?)?",
     re.IGNORECASE,
 )
+_UNSAFE = re.compile(r'[\s/\\:*?"<>|]+')
 _DAY_NUMBERS = range(36526, 51136)  # how Excel counts the days of 2000 to 2039
 
 
@@ -81,7 +82,7 @@ def note_dates(genes: Sequence[str], source: str) -> None:
 
 def column_key(name: object) -> str:
     """An annotation column's name in a form that xarray, zarr and file systems can hold."""
-    key = re.sub(r'[\s/\\:*?"<>|]+', "_", as_text(name)).strip("._")
+    key = _UNSAFE.sub("_", as_text(name)).strip("._")
     return f"{key}_" if key in ("sample", "gene", "expression") else key
 
 

@@ -21,6 +21,7 @@ from quiredist import __version__
 from quiredist.data.lease import confirm_held
 from quiredist.data.storage import (
     folder_url,
+    full_address,
     make_parent,
     remove_all,
     remove_if_empty,
@@ -28,7 +29,6 @@ from quiredist.data.storage import (
     write_whole,
     writing_to,
 )
-from quiredist.data.stored import full_address
 from quiredist.data.text import locate
 from quiredist.errors import InputError
 

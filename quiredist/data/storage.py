@@ -25,6 +25,11 @@ def folder_url(out: str | os.PathLike[str]) -> str:
     return url
 
 
+def full_address(address: str) -> str:
+    """An address that means the same in a worker with another working directory."""
+    return address if "://" in address else locate(address)[1]
+
+
 @contextmanager
 def writing_to(url: str) -> Iterator[None]:
     """Turn a folder that cannot be written into a message."""

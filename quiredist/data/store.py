@@ -28,8 +28,8 @@ from quiredist.data.read import read
 from quiredist.data.s3 import is_s3
 from quiredist.data.sheet import SheetLike, read_sheet, typed
 from quiredist.data.sources import resolved
-from quiredist.data.storage import is_occupied, move_folder, remove_all
-from quiredist.data.stored import IMPORT_KEY, full_address, is_store, open_store, zarr_store
+from quiredist.data.storage import full_address, is_occupied, move_folder, remove_all
+from quiredist.data.stored import IMPORT_KEY, is_store, open_store, zarr_store
 from quiredist.data.text import locate
 from quiredist.errors import InputError
 

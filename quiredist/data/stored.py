@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-import zarr
-from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper
 from xarray.backends import BackendArray
 from xarray.core import indexing
-from zarr.storage import FsspecStore
 
 from quiredist.data.cohort import DIMS, FORMAT_VERSION, PROBE, PROBE_VALUES, VERSION_KEY
 from quiredist.data.s3 import is_s3
+from quiredist.data.storage import full_address
 from quiredist.data.text import locate
 from quiredist.errors import InputError
 
@@ -43,7 +41,9 @@ class StoredExpression(LazyExpression):
         self.shape, self.dtype = array.shape, array.dtype
         self.import_id = array.attrs.get(IMPORT_KEY)
 
-    def _open(self) -> zarr.Array:
+    def _open(self) -> Any:
+        import zarr  # slow to import, and a table needs none of it
+
         return zarr.open_array(
             zarr_store(self.address, True), path=self.name, mode="r", zarr_format=3
         )
@@ -75,13 +75,11 @@ def is_store(address: str) -> bool:
     return files.isfile(f"{path.rstrip('/')}/zarr.json")
 
 
-def full_address(address: str) -> str:
-    """An address that means the same in a worker with another working directory."""
-    return address if "://" in address else locate(address)[1]
-
-
 def zarr_store(address: str, read_only: bool = False) -> Any:
     """What zarr is to open. Its own S3 client would remember listings and never be closed."""
+    from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper
+    from zarr.storage import FsspecStore
+
     files, path = locate(address)
     if not is_s3(files):
         return full_address(address)

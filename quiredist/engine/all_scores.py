@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import zarr
 from numpy.typing import NDArray
 
 from quiredist.data.stored import zarr_store
@@ -12,9 +11,16 @@ from quiredist.engine.tiling import Tile, Tiling
 _UNREADABLE = (FileNotFoundError, KeyError, ValueError, RuntimeError)  # the last is from codecs
 
 
+def _zarr() -> Any:
+    """It is slow to import, and few scans keep all scores."""
+    import zarr
+
+    return zarr
+
+
 def create_score_store(address: str, tiling: Tiling, names: NDArray[np.object_]) -> None:
     """`score(gene_a, gene_b)`, NaN until written. One chunk a tile, so writers never collide."""
-    group = zarr.open_group(zarr_store(address), mode="w")
+    group = _zarr().open_group(zarr_store(address), mode="w")
     group.create_array(
         "score",
         shape=(tiling.n_rows, tiling.n_genes),
@@ -31,7 +37,7 @@ def create_score_store(address: str, tiling: Tiling, names: NDArray[np.object_])
 def has_score_store(address: str, tiling: Tiling, names: NDArray[np.object_]) -> bool:
     """Whether `create_score_store` has made this very store, to the end."""
     try:
-        group: Any = zarr.open_group(zarr_store(address), mode="r")
+        group: Any = _zarr().open_group(zarr_store(address), mode="r")
         return (
             group["score"].chunks == (tiling.side, tiling.side)
             and group["gene_a"][:].tolist() == names[: tiling.n_rows].tolist()
@@ -43,7 +49,7 @@ def has_score_store(address: str, tiling: Tiling, names: NDArray[np.object_]) ->
 
 def has_tile(address: str, tile: Tile) -> bool:
     """Whether the tile and its mirror image can be read, and have every score."""
-    array: Any = zarr.open_array(zarr_store(address), path="score", mode="r")
+    array: Any = _zarr().open_array(zarr_store(address), path="score", mode="r")
     rows, columns = (slice(genes.start, genes.stop) for genes in (tile.rows, tile.columns))
     try:
         gaps = [np.isnan(array[place]).sum() for place in ((rows, columns), (columns, rows))]
@@ -54,7 +60,7 @@ def has_tile(address: str, tile: Tile) -> bool:
 
 def write_tile(address: str, tile: Tile, scores: NDArray[np.float64]) -> None:
     """Writes the tile and its mirror image. A gene has no score with itself."""
-    array = zarr.open_array(zarr_store(address), path="score", mode="r+", zarr_format=3)
+    array = _zarr().open_array(zarr_store(address), path="score", mode="r+", zarr_format=3)
     rows, columns = (slice(genes.start, genes.stop) for genes in (tile.rows, tile.columns))
     if tile.on_diagonal:
         scores = np.triu(scores, 1)

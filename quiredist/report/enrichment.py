@@ -9,7 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+import scipy  # loads its statistics, which are slow to import, on first use
+from scipy import sparse
 
 from quiredist.data.gene_sets import GeneSet, check_descriptions
 from quiredist.data.names import as_text, listing
@@ -172,14 +173,14 @@ def _upper_tail(
 ) -> np.ndarray:
     """The chance of at least this overlap. Thousands of sets share a few hundred cases."""
     cases, case = np.unique([overlap, set_size, list_size], axis=1, return_inverse=True)
-    return stats.hypergeom.sf(cases[0] - 1, n_genes, cases[1], cases[2])[case.ravel()]
+    return scipy.stats.hypergeom.sf(cases[0] - 1, n_genes, cases[1], cases[2])[case.ravel()]
 
 
 def _adjusted(p: np.ndarray, n_tests: int) -> np.ndarray:
     """Benjamini–Hochberg, where the tests that `p` leaves out have p = 1."""
     if not len(p):
         return p
-    return np.minimum(stats.false_discovery_control(p) * (n_tests / len(p)), 1)
+    return np.minimum(scipy.stats.false_discovery_control(p) * (n_tests / len(p)), 1)
 
 
 def _told_apart(names: list[str]) -> list[str]:

@@ -9,8 +9,7 @@ from typing import Any
 
 from quiredist.data.lease import live_writer, request_cancel
 from quiredist.data.results import JOB, JOB_FORMAT, JOB_RECORD, MANIFEST, RUN, ResultFolder
-from quiredist.data.storage import folder_url
-from quiredist.data.stored import full_address
+from quiredist.data.storage import folder_url, full_address
 from quiredist.engine.progress import duration
 from quiredist.errors import InputError, JobError
 from quiredist.workflows.job_commands import find_command
