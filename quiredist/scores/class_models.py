@@ -14,6 +14,7 @@ from scipy.special import gammaln, xlogy
 from quiredist.scores.grid import Grids
 
 _NEWTON_STEPS = 8
+_SETTLED = 1e-7  # a smaller step changes the fit by billionths of a bit
 _RIDGE = 0.02  # keeps the weights finite when a line separates the classes
 
 
@@ -56,17 +57,25 @@ def linear_bits(
     first, second = standardize(a), standardize(b)
     second = standardize(second - first * (first * second).mean(axis=1, keepdims=True))
     design = np.stack([np.ones_like(first), first, second], axis=1)  # [pair, term, sample]
-    targets = labels == np.arange(1, n_free + 1)[:, None]  # [class, sample]; class 0 is the base
+    targets = 1.0 * (labels == np.arange(1, n_free + 1)[:, None])  # [class, sample]; 0 is the base
 
     weights = np.zeros((n_pairs, n_free, 3))
     best = np.full(n_pairs, -np.inf)
-    for _ in range(_NEWTON_STEPS):
+    moving = np.arange(n_pairs)
+    for steps_left in reversed(range(_NEWTON_STEPS)):
         logits = np.clip(weights @ design, -200, 200)
         odds = np.exp(logits)
         total = 1 + odds.sum(axis=1, keepdims=True)
-        fit = (logits * targets).sum(axis=(1, 2)) - np.log(total).sum(axis=(1, 2))
-        best = np.maximum(best, fit)
-        weights += _newton_step(design, odds / total, targets, weights)
+        fit = logits.reshape(len(moving), -1) @ targets.ravel() - np.log(total).sum(axis=(1, 2))
+        best[moving] = np.maximum(best[moving], fit)
+        if not steps_left:
+            break
+        change = _newton_step(design, odds / total, targets, weights)
+        weights += change
+        if (settled := np.abs(change).max(axis=(1, 2)) < _SETTLED).any():
+            moving, weights, design = moving[~settled], weights[~settled], design[~settled]
+        if not len(moving):
+            break
     base = xlogy(sizes, sizes / n_samples).sum()
     return (best - base - n_free * np.log(n_samples)) / np.log(2)
 
@@ -88,5 +97,8 @@ def _newton_step(
 
 def standardize(values: NDArray[np.float64]) -> NDArray[np.float64]:
     """Rows with mean 0 and variance 1. A row that is constant but for rounding becomes 0."""
-    means, spreads = values.mean(axis=1, keepdims=True), values.std(axis=1, keepdims=True)
-    return (values - means) / np.where(spreads > 1e-12 * (1e-3 + np.abs(means)), spreads, np.inf)
+    means = values.mean(axis=1, keepdims=True)
+    centred = values - means
+    spreads = np.sqrt((centred * centred).mean(axis=1, keepdims=True))
+    centred /= np.where(spreads > 1e-12 * (1e-3 + np.abs(means)), spreads, np.inf)
+    return centred

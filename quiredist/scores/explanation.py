@@ -56,9 +56,9 @@ class SampleLevel:
             yield self.of_positive - terms_a * _never_negative(a) - terms_b * _never_negative(b)
 
 
-def sample_level(reference: NDArray[Any]) -> SampleLevel:
+def sample_level(reference: NDArray[Any], scale: Scale | None = None) -> SampleLevel:
     """The level of `reference[gene, sample]`: all genes, or hundreds that stand for them."""
-    scale = Scale.of(reference)
+    scale = scale or Scale.of(reference)
 
     def total(chosen: NDArray[np.bool_]) -> NDArray[np.float64] | None:
         genes = np.flatnonzero(chosen)

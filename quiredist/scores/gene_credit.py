@@ -18,7 +18,7 @@ from quiredist.scores.explanation import (
     batches,
     remove_level,
 )
-from quiredist.scores.simple.absdiff import centred_ranks
+from quiredist.scores.ranks import centred_ranks
 from quiredist.scores.simple.contrast import Contrast, Floats
 
 

@@ -6,6 +6,7 @@ everything smaller, zero and negative scores included; the last bin takes everyt
 """
 
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -39,9 +40,12 @@ def bins_of(scores: ArrayLike) -> NDArray[np.int64]:
     return np.clip((bits >> _SHIFT) - _FIRST_KEY, 0, N_BINS - 1)
 
 
+@cache
 def lower_edges() -> NDArray[np.float64]:
     """The smallest score of each bin (bin 0 also takes all below its edge)."""
-    return ((np.arange(N_BINS, dtype=np.int64) + _FIRST_KEY) << _SHIFT).view(np.float64)
+    edges = ((np.arange(N_BINS, dtype=np.int64) + _FIRST_KEY) << _SHIFT).view(np.float64)
+    edges.flags.writeable = False
+    return edges
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +88,9 @@ class Histogram:
         return int(self.counts.sum())
 
     def __add__(self, other: "Histogram") -> Self:
-        return self.from_dense(self.dense() + other.dense())
+        counts = self.dense()
+        counts[other.bins] += other.counts
+        return self.from_dense(counts)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Histogram) and np.array_equal(self.dense(), other.dense())

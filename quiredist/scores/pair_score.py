@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -18,6 +19,12 @@ class Draws(NamedTuple):
     rows: NDArray[np.intp]
     columns: NDArray[np.intp]
     labelings: list[NDArray[np.integer]]
+
+
+def by_block(of_labelings: NDArray[Any], blocks: Sequence[Draws]) -> list[NDArray[Any]]:
+    """Each block's part of an array that has a row for every labeling of all blocks."""
+    edges = accumulate((len(block.labelings) for block in blocks), initial=0)
+    return [of_labelings[start:stop] for start, stop in pairwise(edges)]
 
 
 class PairScore(ABC):

@@ -23,7 +23,7 @@ class Scale:
     @classmethod
     def of(cls, values: NDArray[Any]) -> Self:
         low, high = float(values.min()), float(values.max())
-        positive = values[values > 0].astype(np.float64)
+        positive = values[values > 0].astype(np.float64, copy=False)
         raw = False
         # Centred data is neither raw nor in need of a logarithm, however large or skewed.
         if len(positive) > _RAW_POSITIVE_SHARE * np.count_nonzero(values):

@@ -179,4 +179,6 @@ def _fit_samples(
 ) -> tuple[Adjustment, SampleLevel, NDArray[np.intp]]:
     values = reference(np.arange(len(reference.genes)))
     adjustment = fit_adjustment(values, normalize=normalize, covariates=covariates)
-    return adjustment, sample_level(adjustment.apply(values)), sample_order(values, labels)
+    adjusted = adjustment.apply(values)
+    level = sample_level(adjusted, adjustment.scale if adjusted is values else None)
+    return adjustment, level, sample_order(values, labels)

@@ -7,6 +7,7 @@ from scipy.stats import ttest_ind
 from quiredist.errors import InputError
 from quiredist.scores.catalogue import SCORES, find_score
 from quiredist.scores.histogram import Histogram
+from quiredist.scores.pair_score import Draws
 from quiredist.scores.significance import Significance
 from tests.scores.naive_simple import NAIVE
 
@@ -94,3 +95,23 @@ def test_two_class_scores_refuse_more(name):
     values, labels = awkward_genes((5, 5, 5))
     with pytest.raises(InputError, match=f"{name} score needs two classes.*--positive"):
         tile(name, values, None, labels)
+
+
+@pytest.mark.parametrize("name", NAIVE)
+def test_draws_are_the_tiles_of_their_labelings(name):
+    rng = np.random.default_rng(0)
+    values, labels = awkward_genes((20, 13))
+    blocks = [
+        Draws(*np.split(rng.permutation(len(values))[:8], [3]), [*rng.permuted(orders, axis=1)])
+        for orders in ([labels] * 4, [labels])
+    ]
+    tiles = [tile(name, values[a], values[b], y) for a, b, labelings in blocks for y in labelings]
+    assert np.array_equal(find_score(name).score_draws(values, blocks), np.concatenate(tiles))
+
+
+@pytest.mark.parametrize("n", [812, 813, 2000])
+def test_absdiff_does_not_overflow_on_its_largest_sums(n):
+    gene, labels = np.arange(n) + 0.0, np.arange(n) > n - 4
+    values = np.array([gene, -gene])
+    expected = NAIVE["absdiff"](*values, labels)
+    assert tile("absdiff", values, None, labels.astype(int))[0, 1] == pytest.approx(expected)

@@ -4,21 +4,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from quiredist.jit import kernel, step
-from quiredist.scores.simple.contrast import Edges, Floats
+from quiredist.scores.ranks import centred_ranks
+from quiredist.scores.simple.contrast import Floats
 from quiredist.scores.simple.t_statistic import TStatistic, raise_to_t
 
 
 @step
 def _off_diagonal(a: float, b: float) -> float:
-    return abs(a - b)
+    return abs(type(a)(a - b))  # numba would widen whole numbers
 
 
 @step
 def _off_antidiagonal(a: float, b: float) -> float:
-    return abs(a + b)
+    return abs(type(a)(a + b))
 
 
 class AbsDiff(TStatistic):
@@ -31,13 +31,13 @@ class AbsDiff(TStatistic):
     def feature(self, a: Floats, b: Floats) -> list[Floats]:
         return [np.abs(a - b), np.abs(a + b)]
 
+    def narrowed(self, genes: Floats) -> NDArray[Any]:
+        """Doubled ranks are whole numbers, of which a register holds twice as many."""
+        fits = 4 * genes.shape[1] ** 3 < 2**31  # the sums of squares
+        return (2 * genes).astype(np.int32) if fits else genes
+
     @staticmethod
     @kernel
-    def fill_t(rows: Floats, lanes: Floats, edges: Edges, moments: Floats, scores: Floats) -> None:
-        raise_to_t(_off_diagonal, rows, lanes, edges, moments, scores)
-        raise_to_t(_off_antidiagonal, rows, lanes, edges, moments, scores)
-
-
-def centred_ranks(values: Floats) -> Floats:
-    """Each row's mid-ranks less their mean. These are halves, so sums of them are exact."""
-    return rankdata(values, axis=1) - (values.shape[1] + 1) / 2
+    def fill_t(tile: Any) -> None:
+        raise_to_t(_off_diagonal, tile)
+        raise_to_t(_off_antidiagonal, tile)

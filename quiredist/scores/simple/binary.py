@@ -14,7 +14,7 @@ from quiredist.jit import kernel, step
 from quiredist.scores.grid import NOT_FIXED, Grids
 from quiredist.scores.mic3d.genes import equal_cuts
 from quiredist.scores.mic3d.grids import midpoints
-from quiredist.scores.pair_score import Draws, PairScore
+from quiredist.scores.pair_score import Draws, PairScore, by_block
 from quiredist.scores.significance import Rescale
 
 Words = NDArray[np.uint64]
@@ -32,26 +32,18 @@ class Binary(PairScore):
     def score_tile(
         self, rows: Words, columns: Words | None, labels: NDArray[np.integer]
     ) -> NDArray[np.float64]:
-        # The last group is all samples.
-        members = labels == np.arange(labels.max() + 2)[:, None]
-        members[-1] = True
-        lanes = np.ascontiguousarray((rows if columns is None else columns).T)
-        table, unit = _entropy_terms(len(labels))
-        scores = np.zeros((len(rows), lanes.shape[1]))
-        scratch = np.empty((len(members) + 4, lanes.shape[1]), np.int64)
-        _fill(rows, lanes, _pack(members), table, unit, columns is None, scratch, scores)
-        return scores
+        others = rows if columns is None else columns
+        return _score(rows, others, _groups(labels[None]), len(labels), columns is None)[0]
 
     def score_draws(self, values: NDArray[Any], blocks: Sequence[Draws]) -> NDArray[np.float64]:
         """Preparing a small block costs more than scoring it, so the pool is prepared once."""
-        bits = _pack(values > _median_cuts(values)[:, None])
-        return np.concatenate(
-            [
-                self.score_tile(bits[block.rows], bits[block.columns], labels)
-                for block in blocks
-                for labels in block.labelings
-            ]
-        )
+        bits, n = _pack(values > _median_cuts(values)[:, None]), values.shape[1]
+        groups = _groups(np.concatenate([block.labelings for block in blocks]))
+        tiles = [
+            _score(bits[block.rows], bits[block.columns], own, n, False)
+            for block, own in zip(blocks, by_block(groups, blocks), strict=True)
+        ]
+        return np.concatenate(tiles).reshape(-1, len(blocks[0].columns))
 
     def grids(
         self, values: NDArray[Any], pairs: NDArray[np.integer], labels: NDArray[np.integer]
@@ -73,6 +65,22 @@ class Binary(PairScore):
 
     def seconds_per_pair(self, n_samples: int, n_classes: int) -> float:
         return 3e-9 + n_classes * (2e-9 + 5e-12 * n_samples)
+
+
+def _groups(labelings: NDArray[np.integer]) -> Words:
+    """Bit sets `[labeling, group]` of each class, and last of all samples."""
+    groups = [labelings == label for label in range(labelings[0].max() + 1)]
+    return np.stack([_pack(members) for members in (*groups, labelings >= 0)], axis=1)
+
+
+def _score(rows: Words, columns: Words, groups: Words, n: int, upper: bool) -> NDArray[np.float64]:
+    """Scores `[labeling, row, column]`."""
+    lanes, (table, unit) = np.ascontiguousarray(columns.T), _entropy_terms(n)
+    scores = np.zeros((len(groups), len(rows), len(columns)))
+    scratch = np.empty((groups.shape[1] + 4, len(columns)), np.int64)
+    for labeling in range(len(groups)):
+        _fill(rows, lanes, groups[labeling], table, unit, upper, scratch, scores[labeling])
+    return scores
 
 
 def _median_cuts(values: NDArray[Any]) -> NDArray[np.float64]:

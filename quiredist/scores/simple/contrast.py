@@ -5,17 +5,32 @@ order of samples wherever it falls in a tile, so its score is the same to the la
 """
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from quiredist.scores.pair_score import PairScore
+from quiredist.scores.pair_score import Draws, PairScore, by_block
 
 Floats = NDArray[np.float64]
-Edges = NDArray[np.int64]
 
 _LANES = 128
+
+
+class Classes(NamedTuple):
+    """Class c holds `samples[labeling, edges[c] : edges[c + 1]]`, in their stored order."""
+
+    samples: NDArray[np.uint32]
+    edges: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, labelings: NDArray[np.integer]) -> "Classes":
+        """From orders `[labeling, sample]` of the same labels."""
+        sizes = np.bincount(labelings[0])
+        codes = labelings.astype(np.min_scalar_type(len(sizes)))  # which NumPy sorts by counting
+        samples = np.argsort(codes, axis=1, kind="stable").astype(np.uint32)
+        return cls(samples, np.append(0, np.cumsum(sizes)))
 
 
 class Contrast(PairScore):
@@ -29,31 +44,42 @@ class Contrast(PairScore):
         """What is contrasted, `[pair, sample]`, for prepared genes: one array for each form."""
 
     @abstractmethod
-    def fill(self, rows: Floats, lanes: Floats, edges: Edges, scores: Floats) -> None:
-        """Fill `scores[row, lane]` from `rows[row, sample]` and `lanes[sample, lane]`.
-
-        Class c holds the samples from `edges[c]` up to `edges[c + 1]`.
-        """
+    def fill(self, rows: Floats, lanes: Floats, classes: Classes, scores: Floats) -> None:
+        """Fill `scores[labeling, row, lane]` from `rows[row, sample]` and `lanes[sample, lane]`."""
 
     def prepare(self, values: NDArray[Any], n_classes: int) -> Floats:
         self.check_classes(n_classes)
-        return np.asarray(values, np.float64)
+        return np.ascontiguousarray(values, np.float64)
+
+    def narrowed(self, genes: Floats) -> NDArray[Any]:
+        """Prepared genes as `fill` gets them: in a smaller type, if that gives the same scores."""
+        return genes
 
     def score_tile(
         self, rows: Floats, columns: Floats | None, labels: NDArray[np.integer]
     ) -> Floats:
-        by_class = np.argsort(labels, kind="stable")
-        edges = np.append(0, np.cumsum(np.bincount(labels)))
-        rows = rows.take(by_class, axis=1)
-        others = rows if columns is None else columns.take(by_class, axis=1)
+        classes, rows = Classes.of(labels[None]), self.narrowed(rows)
+        others = rows if columns is None else self.narrowed(columns)
         scores = np.zeros((len(rows), len(others)))
         for start in range(0, len(others), _LANES):
             stop = start + _LANES
-            lanes = np.ascontiguousarray(others[start:stop].T)
             needed = rows[:stop] if columns is None else rows
-            part = np.empty((len(needed), lanes.shape[1]))
-            self.fill(needed, lanes, edges, part)
-            scores[: len(needed), start:stop] = part
+            scores[: len(needed), start:stop] = self._score(needed, others[start:stop], classes)[0]
+        return scores
+
+    def score_draws(self, values: NDArray[Any], blocks: Sequence[Draws]) -> Floats:
+        """A small block takes less time to score than to prepare, so that is done for all."""
+        samples, edges = Classes.of(np.concatenate([block.labelings for block in blocks]))
+        pool = self.narrowed(self.prepare(values, len(edges) - 1))
+        tiles = [
+            self._score(pool[block.rows], pool[block.columns], Classes(own, edges))
+            for block, own in zip(blocks, by_block(samples, blocks), strict=True)
+        ]
+        return np.concatenate(tiles).reshape(-1, len(blocks[0].columns))
+
+    def _score(self, rows: Floats, columns: Floats, classes: Classes) -> Floats:
+        scores = np.empty((len(classes.samples), len(rows), len(columns)))
+        self.fill(rows, np.ascontiguousarray(columns.T), classes, scores)
         return scores
 
     def prepared_bytes(self, n_samples: int, n_classes: int) -> int:
