@@ -19,6 +19,7 @@ from quiredist.scores.patterns import NO_PATTERN, label_patterns
 _SCORINGS_PER_PAIR = 50  # its grid, and the grids that its explanation tries
 _TASK_SECONDS = 0.2
 _MAX_PAIRS_PER_TASK = 250
+_FEW_GENES, _FEW_PAIRS = 16, 64
 _FIXED_GENE = {0: "a", 1: "b", NOT_FIXED: "none"}
 
 
@@ -32,14 +33,36 @@ def describe_pairs(
     seconds_per_pair: float,
 ) -> pd.DataFrame:
     """One row for each of `pairs[pair, 2]`, from `explanation` on."""
-    size = int(_TASK_SECONDS / (_SCORINGS_PER_PAIR * seconds_per_pair))
-    size = min(max(size, 1), _MAX_PAIRS_PER_TASK)
+    batches = _batches(pairs, int(_TASK_SECONDS / (_SCORINGS_PER_PAIR * seconds_per_pair)))
     tasks = [
-        Task(at, _describe, (shared_blocks, pairs[at : at + size], labels, level, chance_score))
-        for at in range(0, len(pairs), size)
+        Task(number, _describe, (shared_blocks, pairs[batch], labels, level, chance_score))
+        for number, batch in enumerate(batches)
     ]
-    parts = runner.map(tasks, "Explaining the best pairs", fingerprint(pairs, size, chance_score))
-    return pd.DataFrame({name: [row for part in parts for row in part[name]] for name in parts[0]})
+    order, sizes = np.concatenate(batches), np.array([len(batch) for batch in batches])
+    name = fingerprint(pairs[order], sizes, chance_score)
+    parts = runner.map(tasks, "Explaining the best pairs", name)
+    table = pd.DataFrame({key: [row for part in parts for row in part[key]] for key in parts[0]})
+    return table.set_index(order).sort_index()
+
+
+def _batches(pairs: NDArray[np.intp], size: int) -> list[list[int]]:
+    """Rows of `pairs` for each task: `size` of them, or more where they share their genes.
+
+    A gene's grids with several partners cost the same as with one, and its MIC is needed once.
+    """
+    size = min(max(size, 1), _MAX_PAIRS_PER_TASK)
+    squares = np.sort(np.unique(pairs, return_inverse=True)[1].reshape(-1, 2)) // (_FEW_GENES // 2)
+    order = np.lexsort(squares.T)
+    batches: list[list[int]] = [[]]
+    genes: set[int] = set()
+    for row, pair in zip(order.tolist(), pairs[order].tolist(), strict=True):
+        genes.update(pair)
+        n_pairs = len(batches[-1])
+        if n_pairs >= size and (len(genes) > _FEW_GENES or n_pairs >= _FEW_PAIRS):
+            batches.append([])
+            genes = set(pair)
+        batches[-1].append(row)
+    return batches
 
 
 def _describe(
