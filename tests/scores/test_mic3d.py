@@ -75,6 +75,31 @@ def test_equals_the_slow_version_at_the_edge_of_packed_counters(sizes):
     assert qd.mic3d(x1, x2, labels, alpha=0.5) == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("n", "n_classes"), [(2, 2), (9, 2), (102, 2), (200, 2), (330, 2), (500, 2), (100, 3), (30, 5)]
+)
+@pytest.mark.parametrize("options", [{}, {"alpha": 0.75, "c": 2}])
+def test_every_way_of_counting_gives_the_same_bits(n, n_classes, options, monkeypatch):
+    values, labels = awkward_cohort(n, n, n_classes, n_genes=19)
+    pairs = np.column_stack([np.arange(18), np.arange(1, 19)])
+
+    def outcome():
+        grids = Mic3d(**options).grids(values, pairs, labels)
+        cuts = [(grid.fixed, list(grid.cuts_a), list(grid.cuts_b)) for grid in grids]
+        return all_scores(values, labels, **options).tolist(), cuts
+
+    paired = outcome()
+    monkeypatch.setattr("quiredist.scores.mic3d.cpu.SHORT_RANGE", 0)
+    assert outcome() == paired
+    monkeypatch.setattr(Mic3d, "counter_range", 0)
+    assert outcome() == paired
+
+
+@pytest.mark.parametrize(("n", "n_classes"), [(102, 2), (1000, 2), (200, 4)])
+def test_the_cost_that_sizes_the_null_is_the_same_on_every_device(n, n_classes):
+    assert Mic3d().on_gpu().seconds_per_pair(n, n_classes) == Mic3d().seconds_per_pair(n, n_classes)
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_scores_ignore_order_names_and_increasing_transforms(seed):
     rng = np.random.default_rng(seed)

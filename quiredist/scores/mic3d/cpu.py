@@ -1,23 +1,71 @@
 """The MIC3D search over blocks of genes, on one CPU core."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from quiredist.jit import kernel
+from quiredist.jit import kernel, step
+from quiredist.scores.mic3d.candidates import (
+    WALK_COLUMNS,
+    accumulate,
+    find_clump_ends,
+    lay_out_walk,
+    resolve_aims,
+    tally_superclumps,
+)
 from quiredist.scores.mic3d.genes import Genes
-from quiredist.scores.mic3d.lanes import LANES, real, store
-from quiredist.scores.mic3d.plan import FREE_BINS, Plan
-from quiredist.scores.mic3d.search import WALK_COLUMNS, lay_out_walk, search_grids, stronger
-from quiredist.scores.mic3d.work import DTYPES, Work, work_sizes
+from quiredist.scores.mic3d.greedy import cut_greedily, stronger
+from quiredist.scores.mic3d.lanes import LANES, largest, real
+from quiredist.scores.mic3d.look_ups import Tables, look_up_loops
+from quiredist.scores.mic3d.plan import FREE_BINS, SHORT_RANGE, SLOTS, WIDTH, Plan
+from quiredist.scores.mic3d.prefix import count_in_pairs, list_candidates
+from quiredist.scores.mic3d.racks import raw, store
+from quiredist.scores.mic3d.work import Work, work_sizes
 
 _CACHE_LINE = 64
 
 
-def score_one_way(free: Genes, fixed: Genes, labels: NDArray[Any], plan: Plan) -> NDArray[Any]:
+class Search(NamedTuple):
+    """A plan with its labels and scratch memory, for one thread."""
+
+    labels: NDArray[np.int32]
+    plan: Plan
+    scratch: NDArray[np.int32]
+    starts: NDArray[np.int64]  # of each list of `Work` in the scratch
+
+    @classmethod
+    def of(cls, labels: NDArray[np.int32], plan: Plan) -> "Search":
+        starts = LANES * np.cumsum([0, *work_sizes(plan, len(labels))])
+        scratch = np.empty(starts[-1] + LANES, np.int32)
+        # A vector that straddles two cache lines is slow to store and read back.
+        starts += -scratch.ctypes.data % _CACHE_LINE // scratch.itemsize
+        return cls(labels, plan, scratch, starts)
+
+    @property
+    def paired(self) -> int:
+        return int(self.plan.n_rows == 1 and len(self.plan.table) < SHORT_RANGE)
+
+    def run(
+        self, order: NDArray[Any], tied: NDArray[Any], bins: NDArray[Any], n_traced: int = 0
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        scores = np.empty((len(order), 1 if n_traced else len(bins), LANES))
+        trace = np.empty((len(order), n_traced, LANES))
+        walk, latest = (
+            np.empty(len(self.labels) * WALK_COLUMNS, np.int32),
+            self.plan.class_row.copy(),
+        )
+        scratch = self.scratch, self.starts, walk, latest
+        # numba takes far longer to recognise a tuple than its parts.
+        _search_block(
+            order, tied, bins, self.labels, *self.plan, self.paired, *scratch, scores, trace
+        )
+        return scores, trace
+
+
+def score_one_way(free: Genes, fixed: Genes, search: Search) -> NDArray[Any]:
     """Scores `[free gene, fixed gene]`."""
-    scores, _ = _run(free.order, free.tied, fixed.bins, labels, plan, 0)
+    scores, _ = search.run(free.order, free.tied, fixed.bins)
     return scores.reshape(len(scores), -1)[:, : len(fixed.order)]
 
 
@@ -28,36 +76,14 @@ def trace_rounds(
 
     Job j holds free gene j against the fixed genes in `bins[j]`.
     """
-    n_rounds = int((plan.limits[:, FREE_BINS] - 1).sum())
-    _, trace = _run(order, tied, bins, labels, plan, 2 * n_rounds)
-    trace = trace.transpose(0, 2, 1)
-    sizes = trace[..., 1::2].astype(np.int64)
-    return trace[..., ::2], np.add(*np.divmod(sizes, plan.class_weight[0]))
-
-
-def _run(
-    order: NDArray[Any],
-    tied: NDArray[Any],
-    bins: NDArray[Any],
-    labels: NDArray[Any],
-    plan: Plan,
-    n_traced: int,
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    n_free, n = order.shape
-    work = Work(*map(_rack, work_sizes(plan, n), DTYPES))
-    scores = np.empty((n_free, 1 if n_traced else len(bins), LANES))
-    trace = np.empty((n_free, n_traced, LANES))
-    walk, latest = np.empty(n * WALK_COLUMNS, np.int16), np.empty_like(plan.class_term)
-    _search_block(order, tied, bins, labels, plan, work, walk, latest, scores, trace)
-    return scores, trace
-
-
-def _rack(n_items: int, dtype: Any) -> NDArray[Any]:
-    """Aligned, since a vector that straddles two cache lines is slow to store and read back."""
-    n_bytes = n_items * LANES * np.dtype(dtype).itemsize
-    room = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
-    start = -room.ctypes.data % _CACHE_LINE
-    return room[start : start + n_bytes].view(dtype).reshape(n_items, LANES)
+    n_rounds, search = int((plan.limits[:, FREE_BINS] - 1).sum()), Search.of(labels, plan)
+    trace = search.run(order, tied, bins, 2 * n_rounds)[1].transpose(0, 2, 1)
+    counters = (trace[..., 1::2].astype(np.int64) % 2**32) >> (16 * search.paired)
+    positions = np.zeros_like(counters)
+    for weight in plan.class_weight:
+        in_class, counters = np.divmod(counters, weight)
+        positions += in_class
+    return trace[..., ::2], positions
 
 
 @kernel
@@ -66,22 +92,63 @@ def _search_block(
     tied: NDArray[np.bool_],
     bins: NDArray[np.uint8],
     labels: NDArray[np.int32],
-    plan: Plan,
-    work: Work,
-    walk: NDArray[np.int16],
+    limits: NDArray[np.int32],
+    table: NDArray[np.int32],
+    divisors: NDArray[np.float64],
+    class_row: NDArray[np.int32],
+    class_weight: NDArray[np.int32],
+    n_rows: int,
+    paired: int,
+    scratch: NDArray[np.int32],
+    starts: NDArray[np.int64],
+    walk_room: NDArray[np.int32],
     latest: NDArray[np.int32],
     scores: NDArray[np.float64],
     trace: NDArray[np.float64],
 ) -> None:
-    tracing = trace.shape[1] > 0
+    n, tracing = order.shape[1], trace.shape[1] > 0
+    plan = Plan(limits, table, divisors, class_row, class_weight, n_rows)
+    # Bare pointers keep the steps small, and so quick to compile.
+    walk, work = raw(walk_room, 0, np.int32), _lists(scratch, starts)
+    tables = Tables(raw(table, 0, np.int32), raw(divisors, 0, np.float64), paired, look_up_loops())
     for free in range(len(order)):
         lay_out_walk(order[free], tied[free], labels, plan, latest, walk)
+        traces = raw(trace, free * trace.shape[1] * LANES, np.float64)
         for group in range(scores.shape[1]):
-            fixed_bins = bins[free if tracing else group]
-            best, traced = real(0.0), 0
-            for k in range(2, len(plan.limits) + 2):
-                at = traced if tracing else -1
-                score, _ = search_grids(walk, fixed_bins, k, plan, work, trace[free], at)
+            best, traced = real(0.0), 0 if tracing else -1
+            for k in range(2, len(limits) + 2):
+                first_bin = (free if tracing else group) * bins.shape[1] + (k - 2) * (n + 1)
+                fixed = raw(bins, first_bin * LANES, np.uint8)
+                width, free_bins = _limit(limits, k, WIDTH), _limit(limits, k, FREE_BINS)
+                find_clump_ends(walk, n, fixed, work.ends)
+                resolve_aims(n, width, work.ends)
+                if paired:
+                    last_slot, stride = list_candidates(n, width, work), k // 2 + 1
+                    end = count_in_pairs(walk, n, fixed, k, last_slot, work)
+                else:
+                    n_slots, stride = _limit(limits, k, SLOTS), (k + 1) * n_rows
+                    end = tally_superclumps(walk, n, fixed, k, width, n_slots, stride, work)
+                    accumulate(work.counts, largest(end), k, stride)
+                score = cut_greedily(end, k, free_bins, stride, tables, work, traces, traced)
                 best = stronger(best, score)
-                traced += 2 * (plan.limits[k - 2, FREE_BINS] - 1)
-            store(scores[free], group, best)
+                traced += 2 * (free_bins - 1) if tracing else 0
+            store(raw(scores, 0, np.float64), free * scores.shape[1] + group, best)
+
+
+@step
+def _limit(limits: NDArray[np.int32], k: int, column: int) -> Any:
+    return np.int64(limits[k - 2, column])
+
+
+@step
+def _lists(scratch: NDArray[np.int32], starts: NDArray[np.int64]) -> Work:
+    return Work(
+        raw(scratch, 2 * starts[0], np.int16),
+        raw(scratch, starts[1], np.int32),
+        raw(scratch, starts[2], np.int32),
+        raw(scratch, starts[3], np.int32),
+        raw(scratch, starts[4], np.int32),
+        raw(scratch, starts[5], np.int32),
+        raw(scratch, starts[6], np.int32),
+        raw(scratch, starts[7], np.int32),
+    )

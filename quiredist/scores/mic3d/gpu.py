@@ -8,10 +8,10 @@ from numba import cuda, int32, uint16
 from numpy.typing import NDArray
 
 from quiredist.scores.cuda_tools import device_function, device_functions, each_cell, gpu_kernel
-from quiredist.scores.mic3d import search, threads
+from quiredist.scores.mic3d import candidates, greedy, threads
+from quiredist.scores.mic3d.candidates import WALK_COLUMNS
 from quiredist.scores.mic3d.genes import Genes
-from quiredist.scores.mic3d.plan import Plan, with_usual_slots
-from quiredist.scores.mic3d.search import WALK_COLUMNS
+from quiredist.scores.mic3d.plan import FREE_BINS, SLOTS, WIDTH, Plan, with_usual_slots
 from quiredist.scores.mic3d.threads import WARP
 from quiredist.scores.mic3d.work import Work, work_sizes
 
@@ -21,8 +21,10 @@ MOST_GLOBAL_BYTES = 2**30
 MOST_WARPS = 2048
 _OVERFLOWED = np.inf
 
-_steps = device_functions(threads, search)
-lay_out_walk, search_grids, stronger = _steps.lay_out_walk, _steps.search_grids, _steps.stronger
+_steps = device_functions(threads, candidates, greedy)
+lay_out_walk, find_clump_ends = _steps.lay_out_walk, _steps.find_clump_ends
+resolve_aims, tally_superclumps = _steps.resolve_aims, _steps.tally_superclumps
+accumulate, cut_greedily, stronger = _steps.accumulate, _steps.cut_greedily, _steps.stronger
 
 
 class DeviceGenes(NamedTuple):
@@ -49,7 +51,7 @@ def score_blocks(rows: Chosen, columns: Chosen | None, labelings: NDArray[Any], 
     """Scores `[draw · row, column]`, left on the device. Without `columns`, rows meet rows."""
     # Less scratch lets more warps run, so only the few pairs that overflow it get the full room.
     n = labelings.shape[1]
-    on_device = Plan._make([*map(cuda.to_device, plan[:-1]), plan.n_terms])
+    on_device = Plan._make([*map(cuda.to_device, plan[:-1]), plan.n_rows])
     lean = with_usual_slots(plan, n)
     attempts = [
         (on_device._replace(limits=cuda.to_device(lean.limits)), _scratch_layout(lean, n)),
@@ -72,7 +74,7 @@ def _score_one_way(free: Chosen, fixed: Chosen, labelings: Any, attempts: list[A
     (walkers, free_places), (binned, fixed_places) = free, fixed
     (n_draws, n_free), n_fixed = free_places.shape, fixed_places.shape[1]
     walks = cuda.device_array((n_draws, n_free, labelings.shape[1] * WALK_COLUMNS), np.int16)
-    latest = cuda.device_array((n_draws, n_free, len(plan.class_term)), np.int32)
+    latest = cuda.device_array((n_draws, n_free, len(plan.class_row)), np.int32)
     _lay_out_walks[(-(-n_free // WARP), n_draws), WARP](
         walkers.order, walkers.tied, free_places, labelings, plan, latest, walks
     )
@@ -98,17 +100,16 @@ def _launch(*inputs: Any) -> None:
 
 
 def _scratch_layout(plan: Plan, n: int) -> tuple[int, int, int, int]:
-    """Where `right`, `gain` and `cuts` start in a warp's scratch, and its size, in 32-bit words.
+    """Where `left`, `right` and `cuts` start in a warp's scratch, and its size, in 32-bit words.
 
-    To save room, tallies become counts in place, and `ends`, which is spent
-    by then, lies under the lists of the greedy rounds.
+    To save room, `ends` lies under the lists of the greedy rounds, since it is spent by then.
     """
     sizes = work_sizes(plan, n)
-    at_right = -(-sizes.counts // 2)
-    at_gain = at_right + sizes.right
-    at_cuts = at_gain + sizes.gain
-    size = max(at_cuts + sizes.cuts, at_right - (-sizes.ends // 2))
-    return at_right * WARP, at_gain * WARP, at_cuts * WARP, size * WARP
+    at_left = -(-sizes.counts // 2)
+    at_right = at_left + sizes.left
+    at_cuts = at_right + sizes.right
+    size = max(at_cuts + sizes.cuts, at_left + n // 2 + 1)
+    return at_left * WARP, at_right * WARP, at_cuts * WARP, size * WARP
 
 
 @gpu_kernel
@@ -124,42 +125,54 @@ def _lay_out_walks(
 
 
 @device_function
+def _search_grids(walk: Any, bins: Any, k: int, n_rows: int, plan: Any, work: Any) -> Any:
+    """The strongest score with k bins on F, and whether the slots sufficed for it to be right."""
+    n, limits, stride = len(walk) // WALK_COLUMNS, plan.limits[k - 2], (k + 1) * n_rows
+    own_bins = bins[(k - 2) * (n + 1) * WARP :]
+    find_clump_ends(walk, n, own_bins, work.ends)
+    resolve_aims(n, limits[WIDTH], work.ends)
+    end = tally_superclumps(walk, n, own_bins, k, limits[WIDTH], limits[SLOTS], stride, work)
+    accumulate(work.counts, end, k, stride)
+    score = cut_greedily(end, k, limits[FREE_BINS], stride, plan, work, work.cuts, -1)
+    return score, end < limits[SLOTS] - 2
+
+
+@device_function
 def _search_unrolled(walk: Any, bins: Any, k: int, plan: Any, work: Any) -> Any:
     """The usual cases, spelled out: with constants, a slot's look-ups are all in flight at once."""
-    if plan.n_terms == 1:
-        packed = Plan(plan[0], plan[1], plan[2], plan[3], plan[4], 1)
+    if plan.n_rows == 1:
         if k == 2:
-            return search_grids(walk, bins, 2, packed, work, work.cuts, -1)
+            return _search_grids(walk, bins, 2, 1, plan, work)
         if k == 3:
-            return search_grids(walk, bins, 3, packed, work, work.cuts, -1)
+            return _search_grids(walk, bins, 3, 1, plan, work)
         if k == 4:
-            return search_grids(walk, bins, 4, packed, work, work.cuts, -1)
+            return _search_grids(walk, bins, 4, 1, plan, work)
         if k == 5:
-            return search_grids(walk, bins, 5, packed, work, work.cuts, -1)
+            return _search_grids(walk, bins, 5, 1, plan, work)
         if k == 6:
-            return search_grids(walk, bins, 6, packed, work, work.cuts, -1)
+            return _search_grids(walk, bins, 6, 1, plan, work)
         if k == 7:
-            return search_grids(walk, bins, 7, packed, work, work.cuts, -1)
+            return _search_grids(walk, bins, 7, 1, plan, work)
         if k == 8:
-            return search_grids(walk, bins, 8, packed, work, work.cuts, -1)
-    return search_grids(walk, bins, k, plan, work, work.cuts, -1)
+            return _search_grids(walk, bins, 8, 1, plan, work)
+    return _search_grids(walk, bins, k, plan.n_rows, plan, work)
 
 
 @device_function
 def _search(inputs: Any, job: Any, words: Any, halves: Any) -> None:
     """`words` and `halves` are one warp's scratch, as 32-bit and as 16-bit numbers."""
-    walks, bins, places, plan, (at_right, at_gain, at_cuts, _), again, scores = inputs
+    walks, bins, places, plan, (at_left, at_right, at_cuts, _), again, scores = inputs
     draw, free, fixed = job
     inside = free < scores.shape[1] and fixed < scores.shape[2]
     if inside and not (again and scores[job] != _OVERFLOWED):
         lane, gene = fixed % WARP, places[draw, fixed]
-        counts, ends = halves[lane:], halves[2 * (at_right + lane) :]
-        right, gain, cuts = (
+        counts, ends = halves[lane:], halves[2 * (at_left + lane) :]
+        left, right, cuts = (
+            words[at_left + lane :],
             words[at_right + lane :],
-            words[at_gain + lane :],
             words[at_cuts + lane :],
         )
-        work = Work(ends, counts, counts, right, gain, cuts, cuts, cuts, cuts)
+        work = Work(ends, counts, left, right, cuts, cuts, cuts, cuts)
         own_bins = bins[gene // WARP][gene % WARP :]
         best, all_fitted = 0.0, True
         for k in range(2, len(plan.limits) + 2):

@@ -1,12 +1,11 @@
 """Sixteen genes side by side in SIMD registers, for numba on any CPU.
 
-`search.py` is written against the functions here. Each has a one-gene twin in `threads.py`, which
-lets a GPU thread run the same steps. LLVM's own vectoriser gives up on these loops, so the vectors
-are spelled out; LLVM still picks the instructions for the machine at hand.
+The search is written against the functions here and in `racks.py`. Their one-gene twins in
+`threads.py` let a GPU thread run the same steps. LLVM's own vectoriser gives up on these loops, so
+the vectors are spelled out; LLVM still picks the instructions for the machine at hand.
 
-A *rack* is a C-ordered array `[item, LANES]`: one private list per lane. Operators keep the width
-of their vector operand, wrap around, and compare with sign. A comparison gives a mask that selects
-among values of the same width.
+Operators keep the width of their vector operand, wrap around, and compare with sign. A comparison
+gives a mask that selects among values of the same width.
 """
 
 import operator
@@ -43,36 +42,40 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.ArrayType(part, LANES // lanes.per_part))
 
 
-def _pick(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
+def shuffled(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(a, b, ir.VectorType(_I32, len(lanes))(list(lanes)))
 
 
-def _joined(builder: Any, value: Any) -> Any:
+def joined(builder: Any, value: Any) -> Any:
     parts = cgutils.unpack_tuple(builder, value)
     while len(parts) > 1:
         both = range(2 * parts[0].type.count)
-        parts = [_pick(builder, parts[i], parts[i + 1], both) for i in range(0, len(parts), 2)]
+        parts = [shuffled(builder, parts[i], parts[i + 1], both) for i in range(0, len(parts), 2)]
     return parts[0]
+
+
+def _split(builder: Any, whole: Any, lanes: Lanes) -> Any:
+    size = lanes.per_part
+    parts = [shuffled(builder, whole, whole, range(i, i + size)) for i in range(0, LANES, size)]
+    return cgutils.pack_array(builder, parts)
 
 
 def _spread(builder: Any, scalar: Any, count: int) -> Any:
     first = builder.insert_element(ir.VectorType(scalar.type, count)(ir.Undefined), scalar, _I32(0))
-    return _pick(builder, first, first, [0] * count)
+    return shuffled(builder, first, first, [0] * count)
 
 
-def _convert(context: Any, builder: Any, value: Any, source: Any, target: Lanes) -> Any:
+def converted(context: Any, builder: Any, value: Any, source: Any, target: Lanes) -> Any:
     """Spread a scalar over the lanes, or change the width of a vector."""
     if source == target:
         return value
     if isinstance(source, Lanes):
         resize = builder.zext if source.dtype.bitwidth < target.dtype.bitwidth else builder.trunc
         vector = ir.VectorType(context.get_value_type(target.dtype), LANES)
-        whole = (builder.sitofp if target == REAL else resize)(_joined(builder, value), vector)
+        whole = (builder.sitofp if target == REAL else resize)(joined(builder, value), vector)
     else:
         whole = _spread(builder, context.cast(builder, value, source, target.dtype), LANES)
-    size = target.per_part
-    parts = [_pick(builder, whole, whole, range(i, i + size)) for i in range(0, LANES, size)]
-    return cgutils.pack_array(builder, parts)
+    return _split(builder, whole, target)
 
 
 def _define(function: Any, emit: Callable[..., Any], compares: bool = False) -> None:
@@ -99,7 +102,7 @@ def _define(function: Any, emit: Callable[..., Any], compares: bool = False) -> 
         operands = [
             value
             if isinstance(source, Lanes)
-            else _convert(context, builder, value, source, target)
+            else converted(context, builder, value, source, target)
             for value, source in zip(values, signature.args, strict=True)
         ]
         parts = zip(*(cgutils.unpack_tuple(builder, operand) for operand in operands), strict=True)
@@ -132,14 +135,22 @@ def distance(a: Any, b: Any) -> Any:
     """|a − b| of values without sign."""
 
 
+def lesser(a: Any, b: Any) -> Any:
+    """The smaller value, where a negative one counts as larger than all others."""
+
+
 def _emit_magnitude(builder: Any, part: Any) -> Any:
     negated = builder.fneg(part) if _is_real(part) else builder.neg(part)
     return builder.select(_comparison("<")(builder, part, part.type(None)), negated, part)
 
 
 def _emit_distance(builder: Any, a: Any, b: Any) -> Any:
-    first_larger = builder.icmp_unsigned(">", a, b)
-    return builder.sub(builder.select(first_larger, a, b), builder.select(first_larger, b, a))
+    larger = builder.select(builder.icmp_unsigned("<", a, b), b, a)
+    return builder.sub(larger, _emit_lesser(builder, a, b))
+
+
+def _emit_lesser(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.icmp_unsigned("<", a, b), a, b)
 
 
 for _function, _emit in {
@@ -149,10 +160,11 @@ for _function, _emit in {
     operator.truediv: ir.IRBuilder.fdiv,
     operator.and_: ir.IRBuilder.and_,
     operator.or_: ir.IRBuilder.or_,
-    operator.rshift: ir.IRBuilder.lshr,
+    operator.lshift: ir.IRBuilder.shl,
     select: ir.IRBuilder.select,
     magnitude: _emit_magnitude,
     distance: _emit_distance,
+    lesser: _emit_lesser,
 }.items():
     _define(_function, _emit)
 for _name, _sign in {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "gt": ">", "ge": ">="}.items():
@@ -162,7 +174,7 @@ for _name, _sign in {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "gt": ">", "
 def _converter(target: Lanes) -> Any:
     def convert(typing: Any, value: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return _convert(context, builder, values[0], signature.args[0], target)
+            return converted(context, builder, values[0], signature.args[0], target)
 
         return target(value), emit
 
@@ -173,99 +185,30 @@ def _converter(target: Lanes) -> Any:
 short, wide, real = _converter(SHORT), _converter(WIDE), _converter(REAL)
 
 
-@intrinsic
-def largest(typing: Any, value: Any) -> Any:
-    """The largest value of any lane, as a scalar."""
+def _reducer(operation: str) -> Any:
+    def reduce(typing: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            whole = joined(builder, values[0])
+            element = whole.type.element
+            function = cgutils.get_or_insert_function(
+                builder.module,
+                ir.FunctionType(element, [whole.type]),
+                f"llvm.vector.reduce.{operation}.v{LANES}{element}",
+            )
+            return builder.sext(builder.call(function, [whole]), _I64)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        whole = _joined(builder, values[0])
-        element = whole.type.element
-        reduce = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(element, [whole.type]),
-            f"llvm.vector.reduce.smax.v{LANES}{element}",
-        )
-        return builder.sext(builder.call(reduce, [whole]), _I64)
+        return types.int64(value), emit
 
-    return types.int64(value), emit
-
-
-def _make_volatile(instruction: Any) -> None:
-    """llvmlite has no spelling for `store volatile`."""
-    describe = instruction.descr
-
-    def describe_volatile(buffer: list[str]) -> None:
-        describe(buffer)
-        buffer[-1] = buffer[-1].replace("store", "store volatile", 1)
-
-    instruction.descr = describe_volatile
+    return intrinsic(reduce)
 
 
-def _start(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return context.make_array(signature.args[0])(context, builder, values[0]).data
-
-
-def _item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """The address of all lanes of `rack[item]`."""
-    pointer = context.get_value_type(Lanes(signature.args[0].dtype)).as_pointer()
-    start = builder.bitcast(_start(context, builder, signature, values), pointer)
-    return builder.gep(start, [values[1]], inbounds=True)
+# One scalar from all lanes.
+largest, smallest, summed = _reducer("smax"), _reducer("smin"), _reducer("add")
 
 
 @intrinsic
-def load(typing: Any, rack: Any, item: Any) -> Any:
-    """`rack[item]`; bytes come as 16-bit lanes."""
-    result = SHORT if rack.dtype == types.uint8 else Lanes(rack.dtype)
-
+def lane_numbers(typing: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        stored = builder.load(_item(context, builder, signature, values), align=1)
-        return _convert(context, builder, stored, Lanes(rack.dtype), result)
+        return _split(builder, ir.VectorType(_I32, LANES)(list(range(LANES))), WIDE)
 
-    return result(rack, types.intp), emit
-
-
-@intrinsic
-def store(typing: Any, rack: Any, item: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        stored = _convert(context, builder, values[2], signature.args[2], Lanes(rack.dtype))
-        item = _item(context, builder, signature, values)
-        for i, part in enumerate(cgutils.unpack_tuple(builder, stored)):
-            # Left to itself, LLVM may choose a masked store, which is very slow on AMD.
-            _make_volatile(builder.store(part, builder.gep(item, [_I32(0), _I32(i)]), align=1))
-        return context.get_dummy_value()
-
-    return types.none(rack, types.intp, value), emit
-
-
-# Only a GPU stores these lists in ways of their own.
-load_bin, load_end, store_end = load, load, store
-
-
-@intrinsic
-def lookup(typing: Any, rack: Any, index: Any) -> Any:
-    """`rack[index]` for each lane's own index."""
-    result = Lanes(rack.dtype)
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start, items = _start(context, builder, signature, values), _joined(builder, values[1])
-        parts = [context.get_value_type(result).element(ir.Undefined)] * (LANES // result.per_part)
-        for lane in range(LANES):
-            item = builder.zext(builder.extract_element(items, _I32(lane)), _I64)
-            address = builder.gep(start, [builder.add(builder.mul(item, _I64(LANES)), _I64(lane))])
-            part, place = divmod(lane, result.per_part)
-            parts[part] = builder.insert_element(parts[part], builder.load(address), _I32(place))
-        return cgutils.pack_array(builder, parts)
-
-    return result(rack, index), emit
-
-
-@intrinsic
-def raw(typing: Any, array: Any, dtype: Any) -> Any:
-    """A C-ordered array's memory as a pointer to `dtype`, which indexes without checks."""
-    pointer = types.CPointer(dtype.instance_type)
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start = _start(context, builder, signature, values)
-        return builder.bitcast(start, context.get_value_type(pointer))
-
-    return pointer(array, dtype), emit
+    return WIDE(), emit

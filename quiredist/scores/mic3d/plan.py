@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from quiredist.errors import InputError
 
 MAX_SAMPLES = 30_000  # positions are signed 16-bit numbers
-_INDEX_RANGE = 2**16
+SHORT_RANGE = 2**16
 _MAX_FIXED_BINS = 255  # bins are bytes, and one value marks "no sample"
 _EXACT_DRAWS_UP_TO = 512
 _SPARE_SLOTS = 4  # for nothing, for everything, for the latest cut, and one that shows overflow
@@ -22,17 +22,18 @@ FIXED_BINS, FREE_BINS, WIDTH, SLOTS = range(4)
 class Plan(NamedTuple):
     """Tables that the kernel reads.
 
-    A stretch of samples is summed up in *counters*. With two classes and few samples, one counter
-    holds both class counts of a bin (`n_terms` is 1), so that one look-up gives the bin's entropy.
-    Otherwise each class has its own.
+    A stretch of samples is summed up in rows of *counters*: one for each bin of the fixed gene, and
+    then their sum. Where the table stays small enough there is one row, and a *packed* counter
+    holds all class counts as its digits, so that one look-up gives a bin's entropy. Otherwise each
+    class has a row, and a last row holds their sums.
     """
 
     limits: NDArray[np.int32]  # [k − 2, column]
-    table: NDArray[np.int32]  # [0, counter] → its term of n·I in fixed point; [1] is negated
+    table: NDArray[np.int32]  # counter → its term of n·I in fixed point
     divisors: NDArray[np.float64]  # bins on the free gene → what turns n·I into a score
-    class_term: NDArray[np.int32]  # class → which of a bin's counters it goes to
-    class_weight: NDArray[np.int32]  # class → what a sample adds to that counter
-    n_terms: int
+    class_row: NDArray[np.int32]
+    class_weight: NDArray[np.int32]  # class → what a sample adds to its counter
+    n_rows: int
 
 
 def round_half_up(value: float) -> int:
@@ -55,7 +56,7 @@ def grid_limits(n: int, n_classes: int, alpha: float, c: int) -> NDArray[np.int3
         # 2/3 of a width apart on average.
         slots = min(n, 3 * n // (2 * width) + 1) + _SPARE_SLOTS
         n_counters = slots * (k + 1) * (n_classes + 1)
-        if k > _MAX_FIXED_BINS or max(n_counters, 2 * (n + width)) >= _INDEX_RANGE:
+        if k > _MAX_FIXED_BINS or max(n_counters, 2 * (n + width)) >= SHORT_RANGE:
             raise InputError(
                 f"MIC3D's grids get too large with {n:,} samples in {n_classes:,} classes at "
                 f"alpha={alpha} and c={c}. Lower alpha or c, or merge classes."
@@ -64,27 +65,28 @@ def grid_limits(n: int, n_classes: int, alpha: float, c: int) -> NDArray[np.int3
     return np.array(rows, np.int32)
 
 
-@lru_cache(maxsize=32)
-def make_plan(class_sizes: tuple[int, ...], alpha: float, c: int) -> Plan:
+@lru_cache(maxsize=4)
+def make_plan(class_sizes: tuple[int, ...], alpha: float, c: int, counter_range: int) -> Plan:
+    """Counters are packed if they then stay below `counter_range`."""
     n, n_classes = sum(class_sizes), len(class_sizes)
     limits = grid_limits(n, n_classes, alpha, c)
     # |n·I| ≤ n·log2(classes) has to fit 32 bits. Larger terms on the way wrap around harmlessly.
     scale = int(0.99 * 2**31 / (n * math.log2(n_classes)))
-    table = _m_log_m(n, scale)
-    if is_packed(class_sizes):
-        first, second = np.ogrid[: class_sizes[0] + 1, : class_sizes[1] + 1]
-        table = (table[first] + table[second] - table[first + second]).ravel()
-        terms, weights = [0, 0], [class_sizes[1] + 1, 1]
+    table = _m_log_m(n, scale).astype(np.int32)
+    if is_packed(class_sizes, counter_range):
+        in_class = np.ix_(*(np.arange(size + 1, dtype=np.int16) for size in class_sizes))
+        table = sum(table[counts] for counts in in_class) - table[sum(in_class)]
+        rows, weights = [0] * n_classes, [stride // table.itemsize for stride in table.strides]
     else:
-        terms, weights = list(range(n_classes)), [1] * n_classes
+        rows, weights = list(range(n_classes)), [1] * n_classes
     bins = np.arange(limits[:, FREE_BINS].max() + 1)
     return Plan(
         limits,
-        np.stack([table, -table]).astype(np.int32),
+        table.ravel(),
         n * scale * np.log2(bins.clip(2, n_classes)),
-        np.array(terms, np.int32),
+        np.array(rows, np.int32),
         np.array(weights, np.int32),
-        max(terms) + 1,
+        n_classes + 1 if any(rows) else 1,
     )
 
 
@@ -96,12 +98,12 @@ def with_usual_slots(plan: Plan, n: int) -> Plan:
     return plan._replace(limits=limits)
 
 
-def is_packed(class_sizes: tuple[int, ...]) -> bool:
-    return len(class_sizes) == 2 and math.prod(size + 1 for size in class_sizes) < _INDEX_RANGE
+def is_packed(class_sizes: tuple[int, ...], counter_range: int) -> bool:
+    return math.prod(size + 1 for size in class_sizes) < counter_range
 
 
-def counters_per_slot(limits: NDArray[np.int32], n_terms: int) -> NDArray[np.int32]:
-    return (limits[:, FIXED_BINS] + 1) * (1 if n_terms == 1 else n_terms + 1)
+def counters_per_slot(limits: NDArray[np.int32], n_rows: int) -> NDArray[np.int32]:
+    return (limits[:, FIXED_BINS] + 1) * n_rows
 
 
 def _m_log_m(n: int, scale: int) -> NDArray[np.int64]:

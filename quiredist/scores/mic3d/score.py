@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from quiredist.errors import InputError
 from quiredist.scores.grid import Grids
-from quiredist.scores.mic3d.cpu import score_one_way
+from quiredist.scores.mic3d.cpu import Search, score_one_way
 from quiredist.scores.mic3d.genes import prepare_genes
 from quiredist.scores.mic3d.grids import winning_grids
 from quiredist.scores.mic3d.plan import (
     FIXED_BINS,
     FREE_BINS,
+    SHORT_RANGE,
     WIDTH,
     Plan,
     counters_per_slot,
@@ -28,6 +29,7 @@ from quiredist.scores.pair_score import Draws, PairScore
 from quiredist.scores.tile_best import TileBest, Wanted
 
 _GPU = Lock()  # numba-cuda is not safe to call from two threads at once
+_PLANNING = Lock()  # or every thread would build a large table of its own
 _SECONDS_PER_LOOKUP = 4.2e-10
 _SECONDS_PER_SAMPLE_VISIT = 7e-10
 
@@ -37,6 +39,7 @@ class Mic3d(PairScore):
     """`alpha` bounds the size of grids, and `c` is the number of candidate cuts per bin."""
 
     name: ClassVar[str] = "mic3d"
+    counter_range: ClassVar[int] = 2**23  # a table of 32 MiB
     alpha: float = 0.6
     c: int = 5
 
@@ -52,9 +55,9 @@ class Mic3d(PairScore):
     def score_tile(
         self, rows: Any, columns: Any | None, labels: NDArray[np.integer]
     ) -> NDArray[np.float64]:
-        codes, plan = self._plan(labels)
-        one_way = score_one_way(rows, rows if columns is None else columns, codes, plan)
-        other_way = one_way if columns is None else score_one_way(columns, rows, codes, plan)
+        search = Search.of(*self._plan(labels))
+        one_way = score_one_way(rows, rows if columns is None else columns, search)
+        other_way = one_way if columns is None else score_one_way(columns, rows, search)
         high, low = np.maximum(one_way, other_way.T), np.minimum(one_way, other_way.T)
         return np.where(high > -low, high, low)
 
@@ -69,8 +72,9 @@ class Mic3d(PairScore):
 
     def seconds_per_pair(self, n_samples: int, n_classes: int) -> float:
         limits = self._limits(n_samples, n_classes)
-        packed = is_packed((n_samples // n_classes,) * n_classes)
-        counters = counters_per_slot(limits, 1 if packed else n_classes)
+        # This sizes the null, so it must not depend on the device or on how the kernel is tuned.
+        packed = n_classes == 2 and is_packed((n_samples // 2,) * 2, SHORT_RANGE)
+        counters = counters_per_slot(limits, 1 if packed else n_classes + 1)
         lookups = (n_samples / limits[:, WIDTH] * limits[:, FREE_BINS] * counters).sum()
         visits = n_samples * len(limits)
         return 2 * float(lookups * _SECONDS_PER_LOOKUP + visits * _SECONDS_PER_SAMPLE_VISIT)
@@ -83,13 +87,16 @@ class Mic3d(PairScore):
 
     def _plan(self, labels: NDArray[np.integer]) -> tuple[NDArray[np.int32], Plan]:
         class_sizes = tuple(np.bincount(labels).tolist())
-        return np.array(labels, np.int32), make_plan(class_sizes, self.alpha, self.c)
+        with _PLANNING:
+            plan = make_plan(class_sizes, self.alpha, self.c, self.counter_range)
+        return np.array(labels, np.int32), plan
 
 
 class GpuMic3d(Mic3d):
     """The GPU code loads on first use: a driver that only hands out tasks does not need it."""
 
     speed_up: ClassVar[float] = 250.0
+    counter_range: ClassVar[int] = SHORT_RANGE
 
     def check_device(self) -> None:
         try:
@@ -137,7 +144,7 @@ class GpuMic3d(Mic3d):
         draws = [(*block[:2], labels) for block in blocks for labels in block.labelings]
         rows, columns, labelings = (np.array(part, np.int32) for part in zip(*draws, strict=True))
         _, plan = self._plan(labelings[0])
-        pool = self.prepare(values, len(plan.class_term))
+        pool = self.prepare(values, len(plan.class_row))
         with _GPU:
             return score_blocks((pool, rows), (pool, columns), labelings, plan).copy_to_host()
 

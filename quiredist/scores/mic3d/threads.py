@@ -1,4 +1,4 @@
-"""One gene to a GPU thread: the twins of `lanes.py` and `batches.py` that `search.py` runs on.
+"""One gene to a GPU thread: twins of the CPU's primitives, for `candidates.py` and `greedy.py`.
 
 A warp's threads are the lanes. A thread's *rack* is a flat view that starts at its own lane, so its
 items lie a warp apart: shared memory then has no bank conflicts, and global reads coalesce.
@@ -32,8 +32,28 @@ def magnitude(value: Any) -> Any:
     return abs(value)
 
 
+def lesser(a: Any, b: Any) -> Any:
+    return np.int32(min(np.uint32(a), np.uint32(b)))
+
+
 def largest(value: Any) -> Any:
     return value
+
+
+def smallest(value: Any) -> Any:
+    return value
+
+
+def to_spread(value: Any) -> Any:
+    return value
+
+
+def spread(values: Any, index: Any) -> Any:
+    return np.int32(values[np.uint64(index)])
+
+
+def bin_place(sample: Any) -> Any:
+    return sample
 
 
 def load(rack: Any, item: Any) -> Any:
@@ -46,8 +66,8 @@ def load_bin(bins: Any, item: Any) -> Any:
     return np.int32(bins[np.uint32(item * WARP)])
 
 
-def lookup(rack: Any, index: Any) -> Any:
-    return load(rack, index)
+def pick(rack: Any, first: Any, stride: Any, places: Any, item: Any) -> Any:
+    return load(rack, first + stride * load(places, item))
 
 
 def store(rack: Any, item: Any, value: Any) -> None:
@@ -64,21 +84,27 @@ def store_end(ends: Any, i: Any, value: Any) -> None:
 
 
 def queue_addition(work: Any, i: int, counter: Any, amount: int) -> None:
-    store(work.tally, counter, load(work.tally, counter) + amount)
+    store(work.counts, counter, load(work.counts, counter) + amount)
 
 
-def add_queued(work: Any, amounts: Any) -> None:
+def add_queued(work: Any, walk: Any, n: int, n_columns: int, amount_column: int) -> None:
     """Nothing waits: `queue_addition` has added already."""
 
 
-def stage_sums(work: Any, table: Any, pivot: int, stop: int, n_added: int, stride: int) -> None:
+def stage_sums(
+    work: Any, tables: Any, pivot: int, low: Any, high: Any, k: int, stride: int
+) -> None:
     """Nothing to stage: `staged_sum` looks up on the spot."""
 
 
-def staged_sum(work: Any, table: Any, pivot: int, slot: int, n_added: int, stride: int) -> Any:
+def staged_sum(work: Any, tables: Any, pivot: int, slot: int, k: int, stride: int) -> Any:
     total = np.int64(0)
-    for c in range(stride):
-        span = np.int32(load(work.counts, slot * stride + c) - load(work.counts, pivot + c))
-        term = np.int64(table[0, np.uint32(abs(span))])
-        total += term if c < n_added else -term
+    for row in range(0, stride, k + 1):
+        part = np.int64(0)
+        for c in range(k + 1):
+            here, there = slot * stride + row + c, pivot * stride + row + c
+            span = np.int32(load(work.counts, here) - load(work.counts, there))
+            term = np.int64(tables.table[np.uint32(abs(span))])
+            part += term if c < k else -term
+        total += -part if row > 0 and row + k + 1 == stride else part
     return np.int32(total)

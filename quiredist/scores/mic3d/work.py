@@ -2,35 +2,30 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from quiredist.scores.mic3d.batches import AT_ONCE
-from quiredist.scores.mic3d.plan import FREE_BINS, SLOTS, Plan, counters_per_slot
+from quiredist.scores.mic3d.look_ups import STAGE_ITEMS
+from quiredist.scores.mic3d.plan import FREE_BINS, SLOTS, WIDTH, Plan, counters_per_slot
 
 
 class Work(NamedTuple):
     """A *slot* is a candidate cut, together with the samples since the candidate before it."""
 
-    ends: Any  # [position]: where clumps end, and then how far each end's claim reaches
-    tally: Any  # [slot, counter]: the slot's own samples
+    ends: Any  # [position]: where clumps end, and then which end each aim leads to
     counts: Any  # [slot, counter]: all samples to the left of the slot's cut
-    right: Any  # [slot]: information between the cut and its bin's right edge
-    gain: Any  # [slot]: what cutting there adds
+    left: Any  # [slot], and the next: the two shares of what cutting there gains
+    right: Any
     cuts: Any  # [round]: the slots cut so far
-    queue: Any  # [position], and the next two: between the halves of the steps in batches.py
-    spans: Any
-    sums: Any
-
-
-# Tallies would fit 16 bits, but a CPU adds to 32-bit memory faster.
-DTYPES = Work(*[np.int32] * len(Work._fields))._replace(
-    ends=np.int16, counts=np.int16, spans=np.int16
-)
+    # Only a CPU needs the rest, between its vector and its scalar loops.
+    by_sample: Any  # [position]
+    stage: Any  # [slot, item]: indices to look up, and their sum
+    places: Any  # which of those are wanted
 
 
 def work_sizes(plan: Plan, n: int) -> Work:
-    """How many items each list needs."""
-    slots = int(plan.limits[:, SLOTS].max())
-    counters = int((plan.limits[:, SLOTS] * counters_per_slot(plan.limits, plan.n_terms)).max())
-    rounds = int(plan.limits[:, FREE_BINS].max())
-    return Work(n, counters, counters, slots, slots, rounds, n, AT_ONCE * slots, slots)
+    """How many 32-bit items each list needs. `ends` holds two to an item."""
+    most = plan.limits.max(axis=0).tolist()
+    slots = most[SLOTS]
+    counters = int((plan.limits[:, SLOTS] * counters_per_slot(plan.limits, plan.n_rows)).max())
+    ends = (n + most[WIDTH]) // 2 + 1
+    return Work(
+        ends, counters, slots, slots, most[FREE_BINS], n + 1, STAGE_ITEMS * slots, slots + 1
+    )
