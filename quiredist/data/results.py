@@ -40,6 +40,7 @@ RUN = "run.json"
 MANIFEST = "manifest.json"
 SUMMARY = "summary.txt"
 CHECKPOINTS = "checkpoints"
+STAGES = ("scan", "evaluate", "fit")  # the subfolders of a run
 REPORT, FIGURES, REPORT_RECORD = "report.html", "figures", "figures/quiredist.json"
 JOB, JOB_RECORD, JOB_FORMAT = "job", "job/job.json", "quiredist-job"
 _RECORDED_PACKAGES = ("dask", "numba", "numpy", "pandas", "scipy", "xarray", "zarr")
@@ -180,6 +181,8 @@ class ResultFolder:
             is_same = all(earlier.get(part) == value for part, value in identity.items())
             if self.is_complete() or not is_same:  # a stopped --overwrite run carries on too
                 self._remove_own_entries()
+            if earlier.get("command") == "run" and command != "run":
+                self._remove_stages()
         if earlier:
             is_current = earlier.get("versions", {}).get("quiredist") == __version__
             if is_current and self.is_complete() and self._entries() >= set(files):
@@ -243,6 +246,14 @@ class ResultFolder:
         # run.json stays until it is replaced: it tells which leftovers of a crash are ours.
         for name in self._own_entries() - {RUN, JOB}:
             self.remove(name)
+
+    def _remove_stages(self) -> None:
+        for stage in (ResultFolder(self.address(name)) for name in STAGES):
+            if stage.run():
+                stage.remove_report()
+                stage._remove_own_entries()
+                stage.remove(RUN)
+                remove_if_empty(stage._fs, stage._root)
 
     def _try_writing(self) -> None:
         existed = self._fs.exists(self._root)

@@ -12,7 +12,7 @@ from quiredist.data.columns import head_lines, is_comment
 from quiredist.data.headings import describes_genes, names_rows
 from quiredist.data.names import as_text
 from quiredist.data.read import read
-from quiredist.data.results import ResultFolder
+from quiredist.data.results import STAGES, ResultFolder
 from quiredist.data.text import locate
 from quiredist.errors import InputError
 from quiredist.models.knowledge import match_knowledge
@@ -95,7 +95,7 @@ def read_selected(url: str | os.PathLike[str]) -> Selected:
         raise InputError(f"{top.url} is no result folder. Give one, or a file that lists genes.")
     stages = {run["command"]: top}
     if run["command"] == "run":
-        stages = {name: ResultFolder(top.address(name)) for name in ("scan", "evaluate", "fit")}
+        stages = {name: ResultFolder(top.address(name)) for name in STAGES}
     stages = {name: folder for name, folder in stages.items() if folder.is_complete()}
     if not stages.keys() & {"scan", "fit"}:
         raise InputError(

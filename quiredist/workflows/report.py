@@ -8,7 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from quiredist.data.results import REPORT, REPORT_RECORD, RUN, SUMMARY, ResultFolder, by_stem
+from quiredist.data.results import (
+    REPORT,
+    REPORT_RECORD,
+    RUN,
+    STAGES,
+    SUMMARY,
+    ResultFolder,
+    by_stem,
+)
 from quiredist.errors import InputError
 from quiredist.models.model_file import MODEL
 from quiredist.report import biology
@@ -24,8 +32,6 @@ from quiredist.workflows.scan_result import (
     what_stands_out,
     what_was_scanned,
 )
-
-_STAGES = ("scan", "evaluate", "fit")
 
 
 def write_report(folder: str | os.PathLike[str]) -> str:
@@ -54,7 +60,7 @@ def refuse_foreign(results: ResultFolder, names: Iterable[str]) -> None:
 
 def read_study(folder: ResultFolder) -> Study:
     run = folder.run()
-    if run is None or run["command"] not in ("run", *_STAGES):
+    if run is None or run["command"] not in ("run", *STAGES):
         raise InputError(
             f"{folder.url} holds no {RUN} of run, scan, evaluate or fit. Give the folder that "
             "was --out of one of these commands."
@@ -76,7 +82,7 @@ def read_study(folder: ResultFolder) -> Study:
 
 def read_stages(folder: ResultFolder) -> dict[str, Any]:
     """The stages in the subfolders of a `run`, by name."""
-    parts = {name: ResultFolder(_inside(folder, name)) for name in _STAGES}
+    parts = {name: ResultFolder(_inside(folder, name)) for name in STAGES}
     stages = {name: _read_stage(part, f"{name}/") for name, part in parts.items() if part.run()}
     if not stages:
         raise InputError(f"{folder.url} has lost its stages' folders. Run the same command again.")

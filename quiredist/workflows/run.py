@@ -21,7 +21,7 @@ from quiredist.workflows.report import refuse_foreign, write_report
 from quiredist.workflows.run_biology import Known, biology_of, selected_genes
 from quiredist.workflows.run_plan import Size, check_scan_genes, describe_plan, genes_to_scan
 from quiredist.workflows.run_result import FILES, RunResult, load_run
-from quiredist.workflows.run_stages import Stages
+from quiredist.workflows.run_stages import Stages, notes_once
 
 log = logging.getLogger("quiredist")
 
@@ -93,7 +93,7 @@ def run(
     folder.check(FILES, overwrite)
     refuse_foreign(folder, [REPORT])
 
-    with open_runner(workers, client, progress, cluster) as runner:
+    with open_runner(workers, client, progress, cluster) as runner, notes_once():
         report("Reading the inputs")
         cohort = read(data, samples, label=label, layer=layer, probes=probes)
         known = Known.read(cohort["gene"].values.tolist(), groups, network, disease_genes)
@@ -116,25 +116,25 @@ def run(
             evaluate=models | evaluate | {"device": _device_for(compared, device)},
             fit=models | fit | {"device": _device_for([final], device)},
         )
-        with stages.rehearsed():
-            marked = hashlib.sha256(json.dumps(known.disease_genes).encode()).hexdigest()
-            if not stages.begin([*FILES, *known.file_names()], {"disease_genes": marked}):
-                if not folder.read_text(REPORT):
-                    write_report(out)
-                return load_run(folder)
-            if progress:
-                plan = (size, n_scanned, pair_score, compared, final, runner.threads())
-                log.warning(describe_plan(stages, *plan))  # Python shows warnings unasked
-            stages.run()
-            result = load_run(folder)
+        stages.rehearse()
+        marked = hashlib.sha256(json.dumps(known.disease_genes).encode()).hexdigest()
+        if not stages.begin([*FILES, *known.file_names()], {"disease_genes": marked}):
+            if not folder.read_text(REPORT):
+                write_report(out)
+            return load_run(folder)
+        if progress:
+            plan = (size, n_scanned, pair_score, compared, final, runner.threads())
+            log.warning(describe_plan(stages, *plan))  # Python shows warnings unasked
+        stages.run()
+        result = load_run(folder)
 
-            def fitted(other: Method) -> FitResult:
-                if other.name == final.name:
-                    return result.fit
-                options = {"method": other.name, "device": _device_for([other], device)}
-                return COMMANDS["fit"].workflow(**models | options, resamples=0)
+        def fitted(other: Method) -> FitResult:
+            if other.name == final.name:
+                return result.fit
+            options = {"method": other.name, "device": _device_for([other], device)}
+            return COMMANDS["fit"].workflow(**models | options, resamples=0)
 
-            lists = selected_genes(compared, fitted) if known.sets else {}
+        lists = selected_genes(compared, fitted) if known.sets else {}
 
     report("Writing the report")
     folder.finish(result.files() | biology_of(result, known, lists))

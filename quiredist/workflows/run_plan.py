@@ -8,6 +8,7 @@ from typing import Any, Self
 import xarray as xr
 
 from quiredist.data.labels import labelled
+from quiredist.data.results import STAGES
 from quiredist.engine.progress import duration
 from quiredist.errors import InputError
 from quiredist.models.methods import Method
@@ -73,7 +74,7 @@ def describe_plan(
     threads: int,
 ) -> str:
     cores = max(1, threads)
-    scan, evaluate, fit = map(stages.parameters, ("scan", "evaluate", "fit"))
+    scan, evaluate, fit = map(stages.parameters, STAGES)
     n_pairs, cost = comb(n_scanned, 2), score.seconds_per_pair(size.samples, size.classes)
     n_scores = n_pairs * (1 + scan["permutations"]) + null_scores(n_pairs, cost)
     n_fits = (evaluate["repeats"] or 1) * (evaluate["folds"] or 1)

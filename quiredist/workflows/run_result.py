@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from textwrap import TextWrapper, indent
 from typing import Any
 
-from quiredist.data.results import REPORT, SUMMARY, ResultFolder
+from quiredist.data.results import REPORT, STAGES, SUMMARY, ResultFolder
 from quiredist.models.model_file import MODEL
 from quiredist.report.answers import answers, nothing_found
 from quiredist.report.study import Study
@@ -39,9 +39,7 @@ class RunResult:
 def load_run(folder: ResultFolder) -> RunResult:
     """From the stages' subfolders alone."""
     study, top = Study(**read_stages(folder)), folder.url.rstrip("/")
-    scan, evaluation, fit = (
-        COMMANDS[name].load(ResultFolder(f"{top}/{name}")) for name in ("scan", "evaluate", "fit")
-    )
+    scan, evaluation, fit = (COMMANDS[name].load(ResultFolder(f"{top}/{name}")) for name in STAGES)
     summary = _summary(study)
     if len(scan.genes) < len(fit.genes):
         summary += f"\nThe scan covered {len(scan.genes):,} of {len(fit.genes):,} genes."

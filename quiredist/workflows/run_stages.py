@@ -11,6 +11,23 @@ from quiredist.workflows.job_commands import COMMANDS
 log = logging.getLogger("quiredist")
 
 
+@contextmanager
+def notes_once() -> Iterator[None]:
+    """Each stage looks at the same data twice, and so would repeat what there is to say of it."""
+    said: set[str] = set()
+
+    def is_news(record: logging.LogRecord) -> bool:
+        is_new = record.getMessage() not in said
+        said.add(record.getMessage())
+        return is_new
+
+    log.addFilter(is_news)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_news)
+
+
 class Stages:
     """Each stage is a workflow, with its arguments, that writes the subfolder of its name."""
 
@@ -18,27 +35,11 @@ class Stages:
         self._folder, self._overwrite, self._arguments = folder, overwrite, arguments
         self._identities: dict[str, dict[str, Any]] = {}
 
-    @contextmanager
-    def rehearsed(self) -> Iterator[None]:
-        """Make every stage's checks. The notes that they give are not given again inside."""
-        said: set[str] = set()
-        is_rehearsing = True
-
-        def is_news(record: logging.LogRecord) -> bool:
-            is_new = record.getMessage() not in said
-            if is_rehearsing:
-                said.add(record.getMessage())
-            return is_new
-
-        log.addFilter(is_news)
-        try:
-            for name in self._arguments:
-                with rehearsal() as self._identities[name]:
-                    self._call(name, overwrite=self._overwrite, progress=False)
-            is_rehearsing = False
-            yield
-        finally:
-            log.removeFilter(is_news)
+    def rehearse(self) -> None:
+        """Make every stage's checks."""
+        for name in self._arguments:
+            with rehearsal() as self._identities[name]:
+                self._call(name, overwrite=self._overwrite, progress=False)
 
     def begin(self, files: Collection[str], own_inputs: Mapping[str, Any]) -> bool:
         """Take the run's folder. False if it holds these results already."""

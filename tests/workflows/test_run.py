@@ -136,6 +136,17 @@ def test_repeating_changing_and_overwriting(tmp_path, scans):
     assert (tmp_path / "evaluate/notes.txt").read_text() == "mine"
 
 
+def test_another_command_replaces_the_stages_too(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "quiredist")
+    aged = COHORT.assign_coords(age=("sample", np.arange(60.0)))
+    qd.run(aged, "class", out=tmp_path, where="age > 3", **QUICK)
+    assert caplog.text.count("--where keeps") == 1
+    (tmp_path / "fit/notes.txt").write_text("mine")
+    qd.scan(COHORT, "class", out=tmp_path, overwrite=True, progress=False)
+    assert list(tmp_path.glob("*/*")) == [tmp_path / "fit/notes.txt"]
+    assert not (tmp_path / "scan").exists()
+
+
 def test_three_classes_and_a_scan_of_fewer_genes(tmp_path, caplog):
     caplog.set_level(logging.INFO, "quiredist")
     options = QUICK | {"methods": "ridge,ogl", "method": "lasso", "scan_genes": 6}
