@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from quiredist.data.names import listing
-from quiredist.data.text import MAX_LINE, Line, numbered_lines, open_text, split_cells
+from quiredist.data.text import MAX_LINE, Line, extent, numbered_lines, open_text, split_cells
 from quiredist.errors import InputError
 
 MAX_ROWS = 50_000_000
@@ -133,7 +133,7 @@ def first_data_line(head: list[Line], separator: str, cells: list[str]) -> int:
 
 def without_padding(cells: list[str]) -> list[str]:
     """Without the empty cells that a spreadsheet adds at the end."""
-    return cells[: max((i for i, cell in enumerate(cells, 1) if cell), default=0)]
+    return cells[: extent(cells)]
 
 
 class Numbering(dict[str, int]):

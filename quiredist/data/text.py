@@ -93,7 +93,7 @@ def numbered_lines(address: str, errors: str = "strict") -> Generator[Line, None
 def split_cells(line: str, separator: str) -> list[str]:
     """Unquoted cells without the spaces around them."""
     if '"' not in line and separator != " ":
-        return [cell.strip() for cell in line.split(separator)]
+        return list(map(str.strip, line.split(separator)))
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:  # one huge cell, because this is not the line's separator
@@ -101,14 +101,20 @@ def split_cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def _width(line: str, separator: str) -> int:
+    if '"' not in line and separator != " ":
+        return line.count(separator) + 1
+    return len(split_cells(line, separator))
+
+
 def _ends_inside_quotes(line: str, separator: str) -> bool:
     # Inside quotes, a further separator starts no further cell.
-    return line.count('"') % 2 == 1 and len(split_cells(line + separator + "x", separator)) == len(
-        split_cells(line, separator)
+    return line.count('"') % 2 == 1 and _width(line + separator + "x", separator) == _width(
+        line, separator
     )
 
 
-def _extent(cells: list[str]) -> int:
+def extent(cells: list[str]) -> int:
     """How many cells a row has without the empty ones at its end."""
     return next((i for i in range(len(cells), 0, -1) if cells[i - 1]), 0)
 
@@ -130,7 +136,9 @@ class Delimited:
     def records(self) -> Iterator[Line]:
         """The lines, joined by a space where a quoted cell runs over several."""
         for number, line in self.lines:
-            while _ends_inside_quotes(line, self.separator) and not _is_comment(line):
+            while (
+                '"' in line and _ends_inside_quotes(line, self.separator) and not _is_comment(line)
+            ):
                 following = next(self.lines, None)
                 if following is None or len(line) > _MAX_RECORD:
                     raise InputError(
@@ -142,10 +150,10 @@ class Delimited:
     def cells(self, number: int, line: str, pad: bool = False) -> list[str] | None:
         """A row's cells, one for each column, or None for a comment."""
         cells, width = split_cells(line, self.separator), len(self.header)
-        if line.startswith("# ") or (_is_comment(line) and _extent(cells) < width):
+        if line.startswith("# ") or (_is_comment(line) and extent(cells) < width):
             return None
-        if _extent(cells) > width or (len(cells) < width and not pad):
-            found = max(_extent(cells), min(len(cells), width))
+        if extent(cells) > width or (len(cells) < width and not pad):
+            found = max(extent(cells), min(len(cells), width))
             cure = (
                 "The file may be truncated; write NA for a missing value."
                 if found < width
@@ -189,7 +197,7 @@ def _take_head(lines: Iterator[Line]) -> list[Line]:
 
 def _find_separator(lines: list[str], address: str) -> str:
     def rows_that_agree(separator: str) -> int:
-        widths = Counter(len(split_cells(line, separator)) for line in lines)
+        widths = Counter(_width(line, separator) for line in lines)
         # R leaves out the header's first cell, so one cell fewer agrees too.
         return max((n + (w > 2 and w - 1 in widths) for w, n in widths.items() if w > 1), default=0)
 
@@ -208,30 +216,30 @@ def _find_separator(lines: list[str], address: str) -> str:
 
 def _find_header(lines: list[str], separator: str, address: str) -> tuple[int, list[str]]:
     rows = [split_cells(line, separator) for line in lines]
-    plain = [i for i, line in enumerate(lines) if not _is_comment(line) and _extent(rows[i]) > 1]
+    plain = [i for i, line in enumerate(lines) if not _is_comment(line) and extent(rows[i]) > 1]
     if not plain:
         raise InputError(f"{address}: only the first column holds anything. Check the file.")
-    width = Counter(_extent(rows[i]) for i in reversed(plain)).most_common(1)[0][0]
-    position, *later = (i for i in plain if _extent(rows[i]) >= width - 1)
+    width = Counter(extent(rows[i]) for i in reversed(plain)).most_common(1)[0][0]
+    position, *later = (i for i in plain if extent(rows[i]) >= width - 1)
     # A short or gappy line may be a header, but it is a title if a whole header follows.
-    incomplete = _extent(rows[position]) < width or "" in rows[position][1:width]
+    incomplete = extent(rows[position]) < width or "" in rows[position][1:width]
     if incomplete and _begins_with_header([rows[i] for i in later], width):
         position = later[0]
 
     # R's header for a single column is one word, and the line below it already holds a value.
-    if (position, width, _extent(rows[0])) == (1, 2, 1) and not _is_comment(lines[0]):
+    if (position, width, extent(rows[0])) == (1, 2, 1) and not _is_comment(lines[0]):
         value = rows[1][1]
         if " " not in rows[0][0] and (_is_value(value) or any(rows[i][1] == value for i in later)):
             return 0, ["", rows[0][0]]
 
     # Some programs write the header itself as a comment: "#gene<tab>S1<tab>S2".
-    full = [i for i in range(position) if _is_comment(lines[i]) and _extent(rows[i]) == width]
+    full = [i for i in range(position) if _is_comment(lines[i]) and extent(rows[i]) == width]
     if full == [position - 1] and (width > 4 or " " not in rows[full[0]][0]):
         position -= 1
 
-    header = rows[position][: _extent(rows[position])]
+    header = rows[position][: extent(rows[position])]
     header[0] = header[0].lstrip("# ")
-    below = [_extent(rows[i]) for i in plain if i > position]
+    below = [extent(rows[i]) for i in plain if i > position]
     if below.count(len(header) + 1) > len(below) / 2:
         header.insert(0, "")  # R's write.table gives the row names no heading
     return position, header

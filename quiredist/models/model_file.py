@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from quiredist import __version__
-from quiredist.data.text import locate, numbered_lines
+from quiredist.data.text import locate, open_text
 from quiredist.data.transform import LOG_CPM
 from quiredist.errors import InputError
 from quiredist.models.calibration import Calibration
@@ -91,12 +91,11 @@ def read_model(path: str | os.PathLike[str]) -> Model:
     files, place = locate(address)
     if files.isdir(place):
         address = f"{address.rstrip('/')}/{MODEL}"
-    lines = numbered_lines(address)
-    first = next(lines, (0, ""))[1]
-    if not first.lstrip().startswith("{"):  # without reading on: it may be a whole cohort
-        lines.close()
-        return from_json(None, address)
-    text = "\n".join([first, *(line for _, line in lines)])
+    with open_text(address) as file:
+        start = file.read(4096)
+        if not start.lstrip().startswith("{"):  # without reading on: it may be a whole cohort
+            return from_json(None, address)
+        text = start + file.read()
     try:
         record = json.loads(text)
     except (ValueError, RecursionError) as error:

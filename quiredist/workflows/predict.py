@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from quiredist.data.genes import GeneSource
-from quiredist.data.names import listing
+from quiredist.data.names import counted, listing
 from quiredist.data.read import read
 from quiredist.errors import InputError
 from quiredist.models.model import Model
@@ -150,8 +150,8 @@ def _check_values(
             f"{listing(samples[blank])}: no value for any of the model's genes. Remove the sample."
         )
     problem = (
-        f"{gaps.sum():,} values of the model's genes are missing: {listing(genes[gaps.any(0)])} "
-        f"in {listing(samples[gaps.any(1)])}."
+        f"The model's genes lack {counted(int(gaps.sum()), 'value')}: "
+        f"{listing(genes[gaps.any(0)])} in {listing(samples[gaps.any(1)])}."
     )
     if "impute" not in (missing, model.preparation.missing):
         raise InputError(f"{problem} Fill them in, or use training means with --missing impute.")

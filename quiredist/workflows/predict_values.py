@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from quiredist.data.genes import GeneSource, gene_source
-from quiredist.data.names import listing
+from quiredist.data.names import counted, listing
 from quiredist.data.probe_map import without_version
 from quiredist.data.probes import probe_level
 from quiredist.data.transform import LARGEST_LOG, LOG2, checked_totals, transformed
@@ -40,8 +40,10 @@ def choose_rows(model: Model, cohort: xr.Dataset) -> tuple[GeneSource, list[str]
 def find_rows(wanted: list[str], source: GeneSource) -> np.ndarray:
     """Each name's row, or -1."""
     exact = {name: row for row, name in enumerate(source.names)}
-    loose = {without_version(name): row for name, row in exact.items()}
-    rows = [exact.get(name, loose.get(without_version(name), -1)) for name in wanted]
+    rows = [exact.get(name, -1) for name in wanted]
+    if -1 in rows:
+        loose = {without_version(name): row for name, row in exact.items()}
+        rows = [exact.get(name, loose.get(without_version(name), -1)) for name in wanted]
     return np.array(rows, dtype=np.intp)
 
 
@@ -58,18 +60,18 @@ def as_in_training(
         checked_totals(source, rows, samples, LOG2, may_be_small)
         return transformed(source)
     names, shares = list(model.library), np.array(list(model.library.values()))
-    counted = find_rows(names, source)
-    lacking = shares[counted < 0].sum()
-    if (counted < 0).any():
-        _report_absent(np.array(names)[counted < 0], lacking, missing)
-    sizes, _ = checked_totals(source, np.sort(counted[counted >= 0]), samples, "log-cpm")
+    summed = find_rows(names, source)
+    lacking = shares[summed < 0].sum()
+    if (summed < 0).any():
+        _report_absent(np.array(names)[summed < 0], lacking, missing)
+    sizes, _ = checked_totals(source, np.sort(summed[summed >= 0]), samples, "log-cpm")
     return transformed(source, sizes / (1 - lacking))
 
 
 def _report_absent(absent: np.ndarray, share: float, missing: str) -> None:
     problem = (
-        f"The model's counts per million sum over {len(absent):,} genes that the data lacks "
-        f"({listing(absent, 3)}), which held {share:.2%} of the training's counts."
+        f"The model's counts per million sum over {counted(len(absent), 'gene')} that the data "
+        f"lacks ({listing(absent, 3)}), which held {share:.2%} of the training's counts."
     )
     if share > LARGEST_SHARE:
         raise InputError(f"{problem} Give the counts of all genes.")

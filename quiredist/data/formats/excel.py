@@ -141,8 +141,9 @@ def _cell_text(cell: Any) -> str:
         return repr(value)
     if value is None:
         return ""
-    if type(value) is int and not cell.number_format.strip("0"):
-        return str(value).zfill(len(cell.number_format))  # the format 00000 shows 01005
+    if type(value) is int:
+        shown = cell.number_format if cell.style_array.numFmtId else ""
+        return str(value).zfill(0 if shown.strip("0") else len(shown))  # 00000 shows 01005
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     text = re.sub(r"[\t\r\n]+", " ", str(value)).strip()
