@@ -1,24 +1,75 @@
 """How kernels are compiled and cached."""
 
+import gc
 import hashlib
 import inspect
 import os
 import stat
 import tempfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+# Nothing calls a kernel through a C pointer, and such a wrapper takes time to compile.
+OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+ANY_ORDER = {"reassoc", "contract"}  # sums that may be reordered can be vectorised
+
+
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first call, release the GIL, and keep the machine code for later processes."""
-    return cached(numba.njit, function, nogil=True, error_model="numpy")
+    return cached(_njit, function, **OPTIONS, **options)
+
+
+def lean_kernel(function: Function, **options: Any) -> Function:
+    """A kernel that allocates nothing. Without reference counts it compiles sooner."""
+    return kernel(function, _nrt=False, **options)
+
+
+def summing_kernel(function: Function) -> Function:
+    return lean_kernel(function, fastmath=ANY_ORDER)
+
+
+def summing_inner(function: Function) -> Function:
+    return inner(function, fastmath=ANY_ORDER)
+
+
+def inner(function: Function, **options: Any) -> Function:
+    """A piece of a kernel that allocates nothing. Unlike a `step`, it is compiled only once."""
+    compiled = numba.njit(function, **OPTIONS, no_cpython_wrapper=True, _nrt=False, **options)
+    # Python keeps the plain function, since calling this one would crash. numba sees its type.
+    vars(function).update(compiled=compiled, _numba_type_=numba.typeof(compiled))
+    return function
+
+
+def _njit(**options: Any) -> Callable[[Function], Any]:
+    """`numba.njit` without garbage collection while it compiles, which saves a tenth."""
+
+    def decorate(function: Function) -> Any:
+        dispatcher = numba.njit(function, **options)
+        if not numba.config.DISABLE_JIT:
+            dispatcher.compile = partial(_without_collecting, dispatcher.compile)
+        return dispatcher
+
+    return decorate
+
+
+def _without_collecting(compile_for: Callable[[Any], Any], signature: Any) -> Any:
+    with global_compiler_lock:
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return compile_for(signature)
+        finally:
+            if collecting:
+                gc.enable()
 
 
 def cached(jit: Any, function: Function, **options: Any) -> Function:

@@ -62,7 +62,7 @@ def main():
             steps.append(sum(steps) + seconds(method.fit, whole))
             print(ranker, *(f"{step:.2f}" for step in steps), sep="\t", flush=True)
         if args.reference:
-            z = whole.standardised[:, ranking(whole, ranker, 200).genes]
+            z = whole.preparation.standardise(whole.x, ranking(whole, ranker, 200).genes)
             print(f"cross_val_score\t\t{seconds(scikit_learn_curve, z, y):.2f}")
 
 

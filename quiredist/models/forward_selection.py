@@ -53,7 +53,8 @@ class RankedSvc(Method):
         def compute() -> np.ndarray:
             rng = np.random.default_rng([training.seed, _FOLD_STREAM])
             fold_of = deal(training.labels, training.patients, FOLDS, rng)
-            z = training.standardised[:, ranking(training, ranker, self.max_genes).genes]
+            genes = ranking(training, ranker, self.max_genes).genes
+            z = training.preparation.standardise(training.x, genes)
             return accuracy_curve(z, training.outcome(target), fold_of, self.cost)
 
         return training.cached(("curve", ranker, target, self.max_genes, self.cost), compute)
@@ -85,9 +86,8 @@ class RankedSvc(Method):
             return ClassModel(target, scorer, Calibration(1.0, 0.0), setting)
         # The curve's own held-out scores would make noise look certain, so each fold ranks anew.
         scores = np.zeros(len(training.labels))
-        for fold in training.inner_folds:
-            if np.ptp(fold.training.outcome(target)) > 0:
-                scores[fold.rows] = self.scorer(fold.training, target, setting).scores(fold.x)
+        for fold in training.folds_with(target):
+            scores[fold.rows] = self.scorer(fold.training, target, setting).scores(fold.x)
         line = calibrate(scores, training.outcome(target))
         return ClassModel(target, scorer, line, setting, scores)
 

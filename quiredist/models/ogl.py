@@ -1,6 +1,7 @@
 """The overlapping group lasso on a training's genes or edges: a method, and QUIRE's first stage."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +10,7 @@ from quiredist.models.knowledge import Knowledge
 from quiredist.models.linear import LinearScorer, alone
 from quiredist.models.training import Training
 from quiredist.models.tuning import PenaltyMethod, SelectedGroup
-from quiredist.solvers.group_lasso import GroupPath, group_lasso_path
+from quiredist.solvers.group_lasso import GroupPath, group_lasso_path, group_lasso_stretches
 from quiredist.solvers.groups import Groups
 from quiredist.solvers.products import standardised_terms
 
@@ -22,23 +23,30 @@ class GroupStage:
     weighting: Any
     loss: Any
 
-    def gene_path(self, training: Training, target: int, ratios: np.ndarray) -> GroupPath:
-        groups = self._groups(training, "genes")
-        y = training.outcome(target)
-        return group_lasso_path(training.standardised, y, groups, ratios=ratios, loss=self.loss)
+    def gene_paths(
+        self, training: Training, target: int, stretches: Iterable[np.ndarray]
+    ) -> Iterator[GroupPath]:
+        (z, genes), y = training.standardised, training.outcome(target)
+        groups = self._groups(training, "genes").among(genes)
+        for path in group_lasso_stretches(z, y, groups, stretches, self.loss):
+            yield replace(path, weights=training.on_all_genes(path.weights))
 
     def genes(self, training: Training, target: int, fraction: float) -> GroupPath:
         return training.cached(
             (self, "genes", target, fraction),
-            lambda: self.gene_path(training, target, _down_to(fraction)),
+            lambda: next(self.gene_paths(training, target, [_down_to(fraction)])),
         )
 
     def edges(self, training: Training, target: int, fraction: float, form: Any) -> GroupPath:
         def solve() -> GroupPath:
             edges = training.knowledge.collection(self.sets).edges
-            z = standardised_terms(training.x, edges, form).columns(training.x)
-            groups, y = self._groups(training, "edges"), training.outcome(target)
-            return group_lasso_path(z, y, groups, ratios=_down_to(fraction), loss=self.loss)
+            live = np.flatnonzero(training.preparation.spreads[edges].all(axis=1))
+            z = standardised_terms(training.x, edges[live], form).columns(training.x)
+            groups, y = self._groups(training, "edges").among(live), training.outcome(target)
+            path = group_lasso_path(z, y, groups, ratios=_down_to(fraction), loss=self.loss)
+            weights = np.zeros((len(path.alphas), len(edges)))
+            weights[:, live] = path.weights
+            return replace(path, weights=weights)
 
         return training.cached((self, "edges", target, fraction, form), solve)
 
@@ -84,12 +92,11 @@ class GroupLasso(PenaltyMethod):
     def check(self, knowledge: Knowledge) -> None:
         knowledge.collection(self.sets)
 
-    def settings(self) -> list[dict[str, Any]]:
-        return [{"penalty": float(ratio)} for ratio in self.ratios]
-
-    def try_settings(self, training: Training, target: int, x: np.ndarray) -> np.ndarray:
-        path = self.stage.gene_path(training, target, self.ratios)
-        return training.preparation.standardise(x) @ path.weights.T
+    def try_penalties(
+        self, training: Training, target: int, x: np.ndarray, stretches: list[np.ndarray]
+    ) -> Iterator[np.ndarray]:
+        for path in self.stage.gene_paths(training, target, stretches):
+            yield training.linear_scores(x, path.weights)[:, None]
 
     def scorer(self, training: Training, target: int, setting: dict[str, Any]) -> LinearScorer:
         path = self.stage.genes(training, target, setting["penalty"])

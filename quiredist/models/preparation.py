@@ -18,6 +18,7 @@ from quiredist.errors import InputError, check_choice
 
 MISSING_RULES = ("stop", "drop", "impute")
 ROUNDING = 1e-12  # a spread below this share of the mean is rounding error
+CACHED_VALUES = 30_000  # so many float64, and a copy, stay in a core's cache
 
 Names = Sequence[str] | np.ndarray
 
@@ -62,14 +63,20 @@ class Preparation:
     probes: np.ndarray | None = None  # each gene's chosen column, if the columns are probes
 
     def by_gene(self, x: np.ndarray) -> np.ndarray:
-        return x if self.probes is None else np.take(x, self.probes, axis=1)
+        return x if self.probes is None else x[:, self.probes]
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         return fill_gaps(self.by_gene(np.asarray(x, dtype=np.float64)), self.means)
 
-    def standardise(self, x: np.ndarray) -> np.ndarray:
-        z = x - self.means
-        z /= np.where(self.spreads > 0, self.spreads, np.inf)
+    def standardise(self, x: np.ndarray, genes: np.ndarray | None = None) -> np.ndarray:
+        """All genes of `x`, or only `genes`."""
+        if genes is None:
+            means, spreads = self.means, self.spreads
+            z = x - means
+        else:
+            z, spreads = x[:, genes], self.spreads[genes]
+            z -= self.means[genes]
+        z /= np.where(spreads > 0, spreads, np.inf)
         return z
 
 
@@ -80,24 +87,40 @@ def prepare(
     probes: Probes | None = None,
     top_variable: int | None = None,
 ) -> tuple[Preparation, np.ndarray]:
-    """The fitted steps, and the training values [sample, gene] after them."""
+    """The fitted steps, and the training values [sample, gene] after them, laid out by gene."""
     check_choice("--missing", missing, MISSING_RULES)
-    x = np.asarray(x, dtype=np.float64)
-    refuse_infinite(x.T, genes if probes is None else probes.names)
-    n_missing, means = gaps_and_means(x.T)
+    x = np.asfortranarray(x, dtype=np.float64)
+    with np.errstate(invalid="ignore"):  # infinities of both signs
+        n_missing, means = gaps_and_means(x.T)
+    if not np.isfinite(means).all():
+        refuse_infinite(x.T, genes if probes is None else probes.names)
     chosen = None
     if probes is not None:
         chosen = probes.choose(n_missing, means)
-        x, n_missing, means = np.take(x, chosen, axis=1), n_missing[chosen], means[chosen]
+        x, n_missing, means = x.T[chosen].T, n_missing[chosen], means[chosen]
     kept = usable_genes(n_missing, len(x), genes, missing)
     if n_missing.any():
         x = fill_gaps(x, means)
-    spreads = x.std(axis=0)
+    spreads = _spreads(x.T, means)
     kept = most_variable(spreads, genes, kept, top_variable)
     spreads[~kept | (spreads <= ROUNDING * np.abs(means))] = 0
     if not kept.all():
-        x = np.where(kept, x, means)
+        x = np.where(kept[:, None], x.T, means[:, None]).T
     return Preparation(means, spreads, missing, chosen), x
+
+
+def _spreads(values: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Of `values[gene, sample]`, without the copy of them all that `std` makes."""
+    squares, step = np.empty(len(values)), 1 + CACHED_VALUES // values.shape[1]
+    for top in range(0, len(values), step):
+        block = values[top : top + step] - means[top : top + step, None]
+        squares[top : top + step] = np.einsum("ij,ij->i", block, block)
+    return np.sqrt(squares / values.shape[1])
+
+
+def take_samples(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`x[rows]`, laid out by gene, as the solvers and the scans read it."""
+    return np.take(x.T, rows, axis=1).T if x.flags.f_contiguous else np.asfortranarray(x[rows])
 
 
 def fill_gaps(values: np.ndarray, means: np.ndarray) -> np.ndarray:
@@ -122,10 +145,14 @@ def most_variable(
     spreads: np.ndarray, genes: Names, among: np.ndarray, count: int | None
 ) -> np.ndarray:
     """Marks `count` of the genes marked in `among`. Ties, up to rounding, go by name."""
-    if count is None:
+    if count is None or np.count_nonzero(among) <= count:
         return among
-    ranked = np.lexsort((np.asarray(genes, dtype=str), -spreads.astype(np.float32), ~among))
-    return among & (np.argsort(ranked) < count)
+    sizes = np.where(among, spreads.astype(np.float32), -1)
+    least = np.partition(sizes, -count)[-count]
+    kept, tied = sizes > least, np.flatnonzero(sizes == least)
+    names = np.array([genes[gene] for gene in tied.tolist()], dtype=np.str_)
+    kept[tied[np.argsort(names, kind="stable")[: count - np.count_nonzero(kept)]]] = True
+    return kept
 
 
 def refuse_infinite(values: np.ndarray, genes: Names) -> None:

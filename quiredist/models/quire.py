@@ -70,8 +70,10 @@ class Quire(PathMethod):
         if setting["m"] >= training.x.shape[1]:
             return np.arange(training.x.shape[1])
         path = self.stage.genes(training, target, setting["gene_fraction"])
-        pull = np.abs(path.residuals[-1] @ training.standardised)
-        return np.sort(np.lexsort((-pull, -np.abs(path.weights[-1])))[: setting["m"]])
+        pull = training.on_all_genes(np.abs(path.residuals[-1] @ training.standardised[0]))
+        weights, m = np.abs(path.weights[-1]), setting["m"]
+        near = np.flatnonzero((weights > 0) | (pull >= np.partition(pull, -m)[-m]))
+        return np.sort(near[np.lexsort((-pull[near], -weights[near]))[:m]])
 
     def _uses_edges(self, training: Training) -> bool:
         edges = training.knowledge.collection(self.sets).edges

@@ -94,7 +94,7 @@ def _mic(training: Training, genes: np.ndarray, count: int) -> np.ndarray:
 def _f(training: Training, genes: np.ndarray, count: int) -> np.ndarray:
     # F rises with the share of variance between the classes, which stays finite when they separate.
     members = training.labels == np.unique(training.labels)[:, None]
-    sums = members @ training.standardised[:, genes]
+    sums = members @ training.preparation.standardise(training.x, genes)
     return _falling((sums**2 / members.sum(axis=1, keepdims=True)).mean(axis=0) / members.shape[1])
 
 
@@ -103,7 +103,7 @@ def _mrmr(training: Training, genes: np.ndarray, count: int) -> np.ndarray:
 
 
 def _rfe(training: Training, genes: np.ndarray, count: int) -> np.ndarray:
-    return rfe_order(training.standardised[:, genes], training.labels)
+    return rfe_order(training.preparation.standardise(training.x, genes), training.labels)
 
 
 def _tsg(training: Training, genes: np.ndarray, count: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from quiredist.models.linear import LinearScorer
 from quiredist.models.model import Scorer
 from quiredist.models.training import Training
 from quiredist.models.tuning import Method
+from quiredist.solvers.blas import shifted_solutions
 
 PENALTIES = np.geomspace(1, 1e-5, 21)  # per sample and gene, so that they suit any matrix
 
@@ -19,25 +20,25 @@ class Ridge(Method):
         return [{"penalty": float(penalty)} for penalty in PENALTIES]
 
     def try_settings(self, training: Training, target: int, x: np.ndarray) -> np.ndarray:
-        return training.preparation.standardise(x) @ _weights(training, target, PENALTIES)
+        return training.linear_scores(x, _weights(training, target, PENALTIES))
 
     def scorer(self, training: Training, target: int, setting: dict[str, Any]) -> Scorer:
         weights = _weights(training, target, np.array([setting["penalty"]]))
-        return LinearScorer.of_genes(weights[:, 0], training.preparation)
+        return LinearScorer.of_genes(weights[0], training.preparation)
 
 
 def gram(training: Training) -> np.ndarray:
     """[sample, sample]: the mean product of two samples' standardised genes."""
-    z = training.standardised
-    return training.cached("gram", lambda: z @ z.T / z.shape[1])
+    z, _ = training.standardised
+    return training.cached("gram", lambda: z @ z.T / training.x.shape[1])
 
 
 def _weights(training: Training, target: int, penalties: np.ndarray) -> np.ndarray:
-    """[gene, penalty], from the smaller of the samples' and the genes' Gram matrix."""
-    z, y = training.standardised, training.outcome(target)
-    n, p = z.shape
+    """[penalty, gene], from the smaller of the samples' and the genes' Gram matrix."""
+    (z, _), y, (n, p) = training.standardised, training.outcome(target), training.x.shape
     y = y - y.mean()
-    values, vectors = np.linalg.eigh(gram(training) if n <= p else z.T @ z / p)
-    projected = vectors.T @ (y if n <= p else z.T @ y)
-    solved = vectors @ (projected[:, None] / (values[:, None] + n * penalties)) / p
-    return z.T @ solved if n <= p else solved
+    if n <= z.shape[1]:
+        weights = shifted_solutions(gram(training), y / p, n * penalties) @ z
+    else:
+        weights = shifted_solutions(z.T @ z / p, y @ z / p, n * penalties)
+    return training.on_all_genes(weights)

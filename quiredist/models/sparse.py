@@ -1,6 +1,7 @@
 """Methods that end in a lasso path: the plain lasso, and the lasso over all pairs of genes."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -37,19 +38,19 @@ class PathMethod(PenaltyMethod):
     def design(self, training: Training, target: int, setting: Setting) -> Design:
         """The terms that the lasso chooses from."""
 
-    def settings(self) -> list[Setting]:
-        return [each | {"penalty": float(r)} for each in self._variants() for r in self.ratios]
-
-    def try_settings(self, training: Training, target: int, x: np.ndarray) -> np.ndarray:
-        paths = [self._path(training, target, each, self.ratios) for each in self._variants()]
-        return np.hstack([path.scores(x) for path in paths])
+    def try_penalties(
+        self, training: Training, target: int, x: np.ndarray, stretches: list[np.ndarray]
+    ) -> Iterator[np.ndarray]:
+        for ratios in stretches:
+            paths = (self._path(training, target, each, ratios) for each in self.variants())
+            yield np.stack([path.scores(x) for path in paths], axis=1)
 
     def scorer(self, training: Training, target: int, setting: Setting) -> LinearScorer:
-        ratios = self.ratios[self.ratios >= setting["penalty"]]
+        ratios = self.shares[self.shares >= setting["penalty"]]
         path = self._path(training, target, setting, ratios)
         return replace(path, weights=path.weights[:, -1]).without_zeros()
 
-    def _variants(self) -> list[Setting]:
+    def variants(self) -> list[Setting]:
         grid = self.grid()
         return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import betaincc
 
 from quiredist.models.linear import LinearScorer
 from quiredist.models.model import ClassModel, Model
@@ -82,7 +82,7 @@ def product_test(product: np.ndarray, genes: np.ndarray, y: np.ndarray) -> tuple
     if share < 1e-20 or freedom < 1 or outcome @ outcome < 1e-20:
         return share, np.nan
     explained = min((rest @ outcome) ** 2 / (rest @ rest) / (outcome @ outcome), 1.0)
-    return share, float(stats.beta.sf(explained, 0.5, freedom / 2))
+    return share, float(betaincc(0.5, freedom / 2, explained))
 
 
 def _linear(scorer: Any) -> LinearScorer:

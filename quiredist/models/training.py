@@ -8,7 +8,7 @@ import numpy as np
 
 from quiredist.data.probes import Probes
 from quiredist.errors import InputError
-from quiredist.models.preparation import prepare
+from quiredist.models.preparation import prepare, take_samples
 
 if TYPE_CHECKING:
     from quiredist.engine.runner import Runner
@@ -52,7 +52,7 @@ class Training:
         probes: Probes | None = None,
         top_variable: int | None = None,
     ) -> None:
-        self.given = x
+        self.given = x = np.asfortranarray(x)
         self.labels = np.asarray(labels)
         self.n_classes = n_classes
         self.genes = genes
@@ -88,22 +88,41 @@ class Training:
         return (self.labels == target).astype(np.float64)
 
     @property
-    def standardised(self) -> np.ndarray:
-        return self.cached("standardised", lambda: self.preparation.standardise(self.x))
+    def standardised(self) -> tuple[np.ndarray, np.ndarray]:
+        """`varying`, standardised."""
+        genes = self._varying_genes()
+        which = None if len(genes) == self.x.shape[1] else genes
+        return self.cached(
+            "standardised", lambda: self.preparation.standardise(self.x, which)
+        ), genes
 
     @property
     def varying(self) -> tuple[np.ndarray, np.ndarray]:
         """`x` without the genes that are constant or left out, and the positions of the rest."""
+        if len(genes := self._varying_genes()) == self.x.shape[1]:
+            return self.x, genes
+        return self.cached("varying", lambda: self.x[:, genes]), genes
+
+    def _varying_genes(self) -> np.ndarray:
         genes = np.flatnonzero(self.preparation.spreads)
-        if len(genes) in (0, self.x.shape[1]):  # a method needs a column, even a constant one
-            return self.x, np.arange(self.x.shape[1])
-        return self.cached("varying", lambda: np.take(self.x, genes, axis=1)), genes
+        return genes if len(genes) else np.arange(self.x.shape[1])  # a method needs a column
+
+    def on_all_genes(self, values: np.ndarray) -> np.ndarray:
+        """From `values[..., varying gene]`, with 0 for the others."""
+        out = np.zeros((*values.shape[:-1], self.x.shape[1]))
+        out[..., self._varying_genes()] = values
+        return out
+
+    def linear_scores(self, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """[sample, setting] of new samples, for `weights[setting, gene]` on standardised genes."""
+        used = np.flatnonzero(weights.any(axis=0))
+        return self.preparation.standardise(x, used) @ weights[:, used].T
 
     def subset(self, rows: np.ndarray) -> "Training":
         """A training that knows only these samples, down to its probes, genes and fill values."""
         patients = None if self.patients is None else self.patients[rows]
         subset = Training(
-            self.given[rows],
+            take_samples(self.given, rows),
             self.labels[rows],
             self.n_classes,
             self.genes,
@@ -123,6 +142,10 @@ class Training:
     def inner_folds(self) -> list[InnerFold]:
         return self.cached("inner folds", self._split)
 
+    def folds_with(self, target: int) -> list[InnerFold]:
+        """The inner folds that can learn a class: a rare one may be all held out."""
+        return [fold for fold in self.inner_folds if np.ptp(fold.training.outcome(target)) > 0]
+
     def _split(self) -> list[InnerFold]:
         fold_of = deal(self.labels, self.patients, INNER_FOLDS, np.random.default_rng(self.seed))
         if fold_of.max() == 0:
@@ -131,7 +154,8 @@ class Training:
         for fold in np.unique(fold_of):
             rows = np.flatnonzero(fold_of == fold)
             training = self.subset(np.flatnonzero(fold_of != fold))
-            folds.append(InnerFold(training, rows, training.preparation.apply(self.given[rows])))
+            held_out = training.preparation.apply(take_samples(self.given, rows))
+            folds.append(InnerFold(training, rows, held_out))
         return folds
 
 

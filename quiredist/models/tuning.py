@@ -1,6 +1,7 @@
 """What all methods share: choosing among settings by the inner folds, then calibrating."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -67,15 +68,22 @@ class Method(ABC):
         return training.cached((self, target), lambda: self._tune(training, target))
 
     def _tune(self, training: Training, target: int) -> ClassModel:
-        settings, y = self.settings(), training.outcome(target)
-        scores = np.zeros((len(y), len(settings)))
-        for fold in training.inner_folds:
-            if np.ptp(fold.training.outcome(target)) > 0:  # a rare class may be all held out
-                scores[fold.rows] = self.try_settings(fold.training, target, fold.x)
+        settings, scores = self._inner_scores(training, target)
+        y = training.outcome(target)
         best = int(np.argmax(merit(scores, y)))
         scorer = self.scorer(training, target, settings[best])
         chosen = scores[:, best].copy()
         return ClassModel(target, scorer, calibrate(chosen, y), settings[best], chosen)
+
+    def _inner_scores(
+        self, training: Training, target: int
+    ) -> tuple[list[dict[str, Any]], np.ndarray]:
+        """The settings that were tried, and their out-of-fold scores [sample, setting]."""
+        settings = self.settings()
+        scores = np.zeros((len(training.labels), len(settings)))
+        for fold in training.folds_with(target):
+            scores[fold.rows] = self.try_settings(fold.training, target, fold.x)
+        return settings, scores
 
 
 @dataclass(frozen=True)
@@ -83,22 +91,46 @@ class PenaltyMethod(Method):
     """A method whose setting `penalty` is a share of the largest useful one."""
 
     shares: ClassVar[np.ndarray]  # falling
-    _depth: int | None = None
+    _depth: int | None = None  # how many of them are tried at most
 
-    @property
-    def ratios(self) -> np.ndarray:
-        return self.shares[: self._depth]
+    def variants(self) -> list[dict[str, Any]]:
+        """The other settings, each of which is tried with every penalty."""
+        return [{}]
 
-    def fit_class(self, training: Training, target: int) -> ClassModel:
+    @abstractmethod
+    def try_penalties(
+        self, training: Training, target: int, x: np.ndarray, stretches: list[np.ndarray]
+    ) -> Iterator[np.ndarray]:
+        """For each stretch of falling shares, when asked: scores [sample, variant, share]."""
+
+    def settings(self) -> list[dict[str, Any]]:
+        shares = self.shares[: self._depth].tolist()
+        return [each | {"penalty": share} for each in self.variants() for share in shares]
+
+    def try_settings(self, training: Training, target: int, x: np.ndarray) -> np.ndarray:
+        [scores] = self.try_penalties(training, target, x, [self.shares[: self._depth]])
+        return scores.reshape(len(x), -1)
+
+    def _inner_scores(
+        self, training: Training, target: int
+    ) -> tuple[list[dict[str, Any]], np.ndarray]:
+        if len(y := training.outcome(target)) <= MANY_SAMPLES:
+            return super()._inner_scores(training, target)
         # With many samples small penalties are dear, and merit is smooth enough to stop past its
         # peak.
-        if len(training.labels) > MANY_SAMPLES:
-            step = len(self.shares) // 5
-            for depth in range(2 * step, len(self.shares), step):
-                part = Method.fit_class(replace(self, _depth=depth), training, target)
-                if part.tuned["penalty"] > self.shares[depth - 2]:
-                    return part
-        return super().fit_class(training, target)
+        step, depth = len(self.shares) // 5, 0
+        stretches = np.split(self.shares, range(2 * step, len(self.shares), step))
+        folds = training.folds_with(target)
+        paths = [self.try_penalties(fold.training, target, fold.x, stretches) for fold in folds]
+        scores = np.zeros((len(y), len(self.variants()), len(self.shares)))
+        for stretch in stretches:
+            first, depth = depth, depth + len(stretch)
+            for fold, path in zip(folds, paths, strict=True):
+                scores[fold.rows, :, first:depth] = next(path)
+            tried = scores[:, :, :depth].reshape(len(y), -1)
+            if np.argmax(merit(tried, y)) % depth < depth - 2:
+                break
+        return replace(self, _depth=depth).settings(), tried
 
 
 def merit(scores: np.ndarray, y: np.ndarray) -> np.ndarray:

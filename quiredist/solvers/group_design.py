@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quiredist.jit import kernel
-from quiredist.solvers.blas import add_scaled, dot
+from quiredist.jit import lean_kernel
+from quiredist.solvers.blas import add_scaled
 
 
 class Design(NamedTuple):
@@ -35,48 +35,58 @@ def penalty_norm(design: Design, latent: np.ndarray) -> float:
 
 def fitted(design: Design, latent: np.ndarray) -> np.ndarray:
     """Z·Σ v_G"""
-    return _combine(design.rows, design.members, latent)
+    total = np.zeros(design.rows.shape[1])
+    _combine(design.rows, np.bincount(design.members, latent), total)
+    return total
 
 
-@kernel
 def latent_norms(starts: np.ndarray, latent: np.ndarray) -> np.ndarray:
-    norms = np.zeros(len(starts) - 1)
-    for g in range(len(norms)):
-        for member in range(starts[g], starts[g + 1]):
-            norms[g] += latent[member] ** 2
-        norms[g] = np.sqrt(norms[g])
-    return norms
+    """‖v_G‖. No working group is empty."""
+    return np.sqrt(np.add.reduceat(latent * latent, starts[:-1]))
 
 
-@kernel
 def group_scores(
     starts: np.ndarray, columns: np.ndarray, factors: np.ndarray, gradient: np.ndarray
 ) -> np.ndarray:
     """‖gradient[G]‖/d_G. A group may stay at zero while this is at most n·α."""
     scores = np.empty(len(factors))
-    for g in range(len(factors)):
-        total = 0.0
-        for member in range(starts[g], starts[g + 1]):
-            total += gradient[columns[member]] ** 2
-        scores[g] = np.sqrt(total) / factors[g]
+    _group_scores(_frozen(starts), _frozen(columns), _frozen(factors), gradient, scores)
     return scores
 
 
-@kernel
-def _combine(rows: np.ndarray, members: np.ndarray, latent: np.ndarray) -> np.ndarray:
-    weights, total = np.zeros(len(rows)), np.zeros(rows.shape[1])
-    for member in range(len(members)):
-        weights[members[member]] += latent[member]
-    for row in range(len(rows)):
-        if weights[row] != 0:
-            add_scaled(total, weights[row], rows[row])
-    return total
+def _frozen(array: np.ndarray) -> np.ndarray:
+    """Read-only, as the arrays of `Groups` are, or the kernel would be compiled twice."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
 
 
-@kernel
 def squared_gap(
     y: np.ndarray, residual: np.ndarray, penalty: float, norm: float, top: float
 ) -> float:
     """The relative duality gap, given the `penalty_norm` and the `top_score`."""
-    shrink, squares = penalty / max(penalty, top), dot(residual, residual)
-    return 1 - shrink * (dot(y, residual) - shrink * squares / 2) / (squares / 2 + penalty * norm)
+    shrink, squares = penalty / max(penalty, top), float(residual @ residual)
+    dual = shrink * (float(y @ residual) - shrink * squares / 2)
+    return 1 - dual / (squares / 2 + penalty * norm)
+
+
+@lean_kernel
+def _group_scores(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    factors: np.ndarray,
+    gradient: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    for g in range(len(factors)):
+        total = 0.0
+        for member in range(starts[g], starts[g + 1]):
+            total += gradient[columns[member]] * gradient[columns[member]]
+        scores[g] = np.sqrt(total) / factors[g]
+
+
+@lean_kernel
+def _combine(rows: np.ndarray, weights: np.ndarray, total: np.ndarray) -> None:
+    for row in range(len(weights)):
+        if weights[row] != 0:
+            add_scaled(total, weights[row], rows[row])

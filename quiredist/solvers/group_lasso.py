@@ -1,5 +1,6 @@
 """The latent overlapping group lasso: the mean loss of b + Z·Σ v_G, plus α·Σ d_G·‖v_G‖."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from quiredist.errors import InputError
-from quiredist.solvers.group_descent import descend, spectrum
+from quiredist.solvers.group_descent import Sketch, descend
 from quiredist.solvers.group_design import (
     Design,
     fitted,
@@ -16,19 +17,21 @@ from quiredist.solvers.group_design import (
     penalty_norm,
     top_score,
 )
-from quiredist.solvers.group_newton import latent_weights, newton
+from quiredist.solvers.group_newton import newton
 from quiredist.solvers.group_working_set import WorkingSet
 from quiredist.solvers.groups import Groups
 from quiredist.solvers.lasso_losses import LOSSES
-from quiredist.solvers.logistic import logistic_loss, logistic_residual, proximal_step
+from quiredist.solvers.logistic import Quadratic, logistic_loss, logistic_residual
 from quiredist.solvers.paths import penalty_grid, warn_unless_converged
 
 DEFAULT_RATIOS = np.geomspace(1, 0.05, 50)
 NEAR = 0.9  # groups that score above this share of λ may soon enter
 FURTHEST = 0.1  # a longer fall of λ is made in stages
-LARGEST_FOR_NEWTON = 300  # samples or columns, whichever are fewer
+LARGEST_FOR_NEWTON = 300  # samples; with more, as much work as a square design of this side
+TOLERANCE = 1e-6
 MAX_ROUNDS = 100
 LOGISTIC_STEPS = 30
+CLOSE = 1e-3  # below this gap, the logistic loss's last curvature is good enough
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,26 @@ def group_lasso_path(
     alphas: ArrayLike | None = None,
     ratios: ArrayLike | None = None,
     loss: str = "squared",
-    tol: float = 1e-6,
+    tol: float = TOLERANCE,
 ) -> GroupPath:
     """Solve at `alphas`, or at `ratios` of alpha_max (by default 50, from 1 to 0.05).
 
     `z[sample, column]` is standardised, with 0 in constant columns. The logistic loss models the
     larger of y's two values. A gap above `tol` raises a ConvergenceWarning.
     """
+    grid = penalty_grid(alphas, ratios, DEFAULT_RATIOS)
+    return _follow(_checked_solver(z, y, groups, loss), grid, alphas is None, tol)
+
+
+def group_lasso_stretches(
+    z: np.ndarray, y: ArrayLike, groups: Groups, stretches: Iterable[np.ndarray], loss: str
+) -> Iterator[GroupPath]:
+    """One path over falling ratios, a stretch at a time, for a caller that may stop early."""
+    solver = _checked_solver(z, y, groups, loss)
+    return (_follow(solver, ratios, True, TOLERANCE) for ratios in stretches)
+
+
+def _checked_solver(z: np.ndarray, y: ArrayLike, groups: Groups, loss: str) -> "_Solver":
     z, y = np.asarray(z, np.float64), np.asarray(y, np.float64)
     if loss not in LOSSES:
         raise InputError(f"The loss must be 'squared' or 'logistic', not {loss!r}.")
@@ -69,26 +85,29 @@ def group_lasso_path(
         )
     if not np.isfinite(y).all():
         raise InputError("y holds missing or infinite values. Remove those samples.")
-    grid = penalty_grid(alphas, ratios, DEFAULT_RATIOS)
     solver = _Solver(z, y, groups, loss)
-    alpha_max = solver.penalty / len(y)
-    if not np.isfinite(alpha_max):
+    if not np.isfinite(solver.alpha_max):
         raise InputError("The data hold missing or infinite values. Impute or remove them.")
+    return solver
+
+
+def _follow(solver: "_Solver", grid: np.ndarray, are_ratios: bool, tol: float) -> GroupPath:
+    alpha_max, groups, n = solver.alpha_max, solver.working.groups, len(solver.residual)
     path = GroupPath(
-        alphas=grid * alpha_max if alphas is None else grid,
+        alphas=grid * alpha_max if are_ratios else grid,
         alpha_max=alpha_max,
-        weights=np.empty((len(grid), z.shape[1])),
+        weights=np.empty((len(grid), groups.n_columns)),
         intercepts=np.empty(len(grid)),
         gaps=np.zeros(len(grid)),
         group_norms=np.empty((len(grid), len(groups))),
-        residuals=np.empty((len(grid), len(y))),
+        residuals=np.empty((len(grid), n)),
     )
     for i in np.argsort(-grid, kind="stable"):
         if path.alphas[i] < alpha_max:
-            path.gaps[i] = solver.move_to(len(y) * path.alphas[i], tol)
+            path.gaps[i] = solver.move_to(n * path.alphas[i], tol)
         path.weights[i], path.group_norms[i] = solver.working.weights(), solver.working.norms()
         path.intercepts[i], path.residuals[i] = solver.intercept, solver.residual
-    warn_unless_converged("group lasso", path.gaps, tol)
+    warn_unless_converged("group lasso", path.gaps, tol, depth=2)
     return path
 
 
@@ -101,9 +120,10 @@ class _Solver:
         self.signs = np.sign(self.loss.null_residual)
         self.intercept, self.residual = self.loss.null_intercept, self.loss.null_residual
         self.log_odds = np.full(len(y), self.intercept)
-        self.spectra: dict[int, np.ndarray] = {}
+        self.sketch = Sketch(*z.T.shape)
         self._score()
         self.penalty = float(self.scores.max(initial=0.0))
+        self.alpha_max = self.penalty / len(y)
 
     def move_to(self, penalty: float, tol: float) -> float:
         """Solve at a smaller penalty, and return the gap."""
@@ -145,19 +165,25 @@ class _Solver:
 
     def _logistic(self, goal: float) -> None:
         working, design = self.working, self.working.design
-        # Every step reweights the samples: keep no K_G or spectrum, and carry no idle column.
+        # Every step reweights the samples: keep no K_G, and carry no idle column.
         used, members = np.unique(design.members, return_inverse=True)
         design = design._replace(
             rows=design.rows[used], members=members, kernels=design.kernels[:0]
         )
         by_row = partial(np.bincount, members, minlength=len(used))
         gap = self._gap(top_score(design, self.residual))
+        before = 0.0
         for _ in range(LOGISTIC_STEPS):
-            self.spectra.clear()
+            if gap >= min(CLOSE, before / 10):
+                quadratic = Quadratic(design.rows, self.signs, self.log_odds)
+                self.sketch.reweight(quadratic.curvature)
+            before = gap
             # A small gap of the logistic loss can be a far smaller share of the weighted problem.
-            solve = partial(self._least_squares, design=design, goal=max(gap, goal) / 100)
-            step, shift, change = proximal_step(
-                design.rows, self.signs, self.log_odds, working.latent, solve, self._cost, by_row
+            solve = partial(
+                self._least_squares, quadratic.weighted, design=design, goal=max(gap, goal) / 100
+            )
+            step, shift, change = quadratic.step(
+                self.log_odds, working.latent, solve, self._cost, by_row
             )
             working.latent = working.latent + step
             self.intercept, self.log_odds = self.intercept + shift, self.log_odds + change
@@ -181,18 +207,16 @@ class _Solver:
         """The latent weights that solve the working problem on `rows`, from the present ones."""
         design, latent = design._replace(rows=rows), self.working.latent
         if self._is_large(design):
-            chosen = self.working.chosen.tolist()
-            for g, group in enumerate(chosen):
-                if group not in self.spectra:
-                    self.spectra[group] = spectrum(design, g)
+            sketch = self.sketch.update(design, self.working.chosen.tolist())
             # Descent gets about the time that Newton would take, and Newton finishes if need be.
-            sweeps, spectra = min(rows.shape) // 3, [self.spectra[group] for group in chosen]
-            latent, done = descend(design, y, self.penalty, latent, goal, sweeps, spectra)
+            sweeps = max(min(rows.shape), LARGEST_FOR_NEWTON) // 2
+            latent, done = descend(design, y, self.penalty, latent, goal, sweeps, sketch)
             if done:
                 return latent
         eta = design.factors * latent_norms(design.starts, latent) / self.penalty
-        return latent_weights(design, eta, newton(design, y, self.penalty, eta, goal))
+        return newton(design, y, self.penalty, eta, goal)
 
     @staticmethod
     def _is_large(design: Design) -> bool:
-        return min(design.rows.shape) > LARGEST_FOR_NEWTON
+        k, n = design.rows.shape
+        return n > LARGEST_FOR_NEWTON and k * k * n > LARGEST_FOR_NEWTON**3

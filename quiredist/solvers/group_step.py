@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from quiredist.jit import kernel
+from quiredist.jit import inner, lean_kernel
 from quiredist.solvers.blas import cholesky, cholesky_solve, dot, forward_solve
 
 
-@kernel
 def bounded_step(
     hessian: np.ndarray, pull: np.ndarray, start: np.ndarray, tiny: float
 ) -> np.ndarray:
@@ -15,9 +14,26 @@ def bounded_step(
     An active-set method after Lawson and Hanson. A variable is freed when it is pulled by more
     than `tiny`, and of equals the first. `hessian` is full and positive definite.
     """
-    k = len(start)
-    x, move, direction = start.copy(), np.zeros(k), np.empty(k)
-    free, factor, size = np.empty(k, np.int64), np.empty((k, k)), 0
+    k, x = len(start), start.copy()
+    _minimise(
+        hessian, pull, start, tiny, x, np.empty(k, np.int64), np.empty((k, k)), np.zeros((3, k))
+    )
+    return x
+
+
+@lean_kernel
+def _minimise(
+    hessian: np.ndarray,
+    pull: np.ndarray,
+    start: np.ndarray,
+    tiny: float,
+    x: np.ndarray,
+    free: np.ndarray,
+    factor: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    k, move, direction = len(start), scratch[0], scratch[1]
+    size = int(np.int64(0))  # a literal would compile the functions that take it twice
     for i in range(k):
         if x[i] > 0:
             free[size] = i
@@ -25,12 +41,12 @@ def bounded_step(
                 factor[size, j] = hessian[i, free[j]]
             size += 1
     if not cholesky(factor, size):
-        return x
+        return
     for _ in range(10 * k + 10):
         for i in range(size):
             direction[i] = pull[free[i]] - dot(hessian[free[i]], move)
         cholesky_solve(factor, size, direction)
-        length, blocked = 1.0, -1
+        length, blocked = 1.0, int(np.int64(-1))
         for i in range(size):
             if x[free[i]] + length * direction[i] < 0:
                 length, blocked = -x[free[i]] / direction[i], i
@@ -39,10 +55,10 @@ def bounded_step(
             x[j] = 0.0 if i == blocked else max(x[j] + length * direction[i], 0.0)
             move[j] = x[j] - start[j]
         if blocked >= 0:
-            _remove(factor, free, size, blocked)
+            _remove(factor, free, size, blocked, direction, scratch[2])
             size -= 1
             continue
-        best, strongest = -1, 0.0
+        best, strongest = int(np.int64(-1)), 0.0
         for j in range(k):
             if x[j] == 0:
                 force = pull[j] - dot(hessian[j], move)
@@ -51,10 +67,9 @@ def bounded_step(
         if best < 0 or size == k or not _append(factor, free, size, hessian[best], best):
             break
         size += 1
-    return x
 
 
-@kernel
+@inner
 def _append(factor: np.ndarray, free: np.ndarray, size: int, row: np.ndarray, new: int) -> bool:
     for i in range(size):
         factor[size, i] = row[free[i]]
@@ -64,10 +79,16 @@ def _append(factor: np.ndarray, free: np.ndarray, size: int, row: np.ndarray, ne
     return pivot > 0
 
 
-@kernel
-def _remove(factor: np.ndarray, free: np.ndarray, size: int, gone: int) -> None:
+@inner
+def _remove(
+    factor: np.ndarray,
+    free: np.ndarray,
+    size: int,
+    gone: int,
+    cosines: np.ndarray,
+    sines: np.ndarray,
+) -> None:
     """Drop a row, and rotate the rows below it back into a triangle."""
-    cosines, sines = np.empty(size), np.empty(size)
     for i in range(gone, size - 1):
         free[i] = free[i + 1]
         for j in range(gone):

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from quiredist.jit import kernel
 from quiredist.solvers.group_design import Design, latent_norms
 from quiredist.solvers.groups import Groups
 
@@ -43,7 +42,7 @@ class WorkingSet:
             np.repeat(firsts - starts[:-1], sizes) + np.arange(starts[-1])
         ]
         self.latent = np.concatenate([latent, np.zeros(starts[-1] - len(latent))])
-        self._n_rows = _copy_columns(self.z, self._columns, self._rows, self._row_of, self._n_rows)
+        self._copy_columns()
         self.design = old._replace(
             rows=self._rows[: self._n_rows],
             starts=starts,
@@ -51,6 +50,15 @@ class WorkingSet:
             factors=groups.factors[self.chosen],
             slots=self._slot_of[self.chosen],
         )
+
+    def _copy_columns(self) -> None:
+        """Append the columns that `_rows` lacks, in the order of z so that reads share lines."""
+        is_new = np.zeros(len(self._row_of), bool)
+        is_new[self._columns[self._row_of[self._columns] < 0]] = True
+        new, first = np.flatnonzero(is_new), self._n_rows
+        self._n_rows += len(new)
+        self._row_of[new] = np.arange(first, self._n_rows)
+        self._rows[first : self._n_rows] = self.z.T[new]
 
     def _candidates(self, scores: np.ndarray, floor: float, kept: np.ndarray) -> np.ndarray:
         wanted = scores > floor
@@ -74,20 +82,3 @@ class WorkingSet:
         norms = np.zeros(len(self.groups))
         norms[self.chosen] = latent_norms(self.design.starts, self.latent)
         return norms
-
-
-@kernel
-def _copy_columns(
-    z: np.ndarray, columns: np.ndarray, rows: np.ndarray, row_of: np.ndarray, n_rows: int
-) -> int:
-    """Append the columns that `rows` lacks, in the order of z so that reads share cache lines."""
-    for column in columns:
-        if row_of[column] == -1:
-            row_of[column] = -2
-    for column in range(len(row_of)):
-        if row_of[column] == -2:
-            for sample in range(len(z)):
-                rows[n_rows, sample] = z[sample, column]
-            row_of[column] = n_rows
-            n_rows += 1
-    return n_rows

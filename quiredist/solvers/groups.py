@@ -41,16 +41,14 @@ class Groups:
         """
         if weighting not in ("sqrt", "none"):
             raise InputError(f"weighting is {weighting!r}. Use 'sqrt' or 'none'.")
-        sets = [_positions(group, number, n_columns) for number, group in enumerate(members)]
-        columns = np.concatenate([np.empty(0, np.int64), *sets])
-        sizes = np.array([len(group) for group in sets], np.int64)
+        columns, sizes = _distinct_positions(members, n_columns)
         if singletons:
             alone = np.flatnonzero(np.bincount(columns, minlength=n_columns) == 0)
             columns = np.concatenate([columns, alone])
             sizes = np.concatenate([sizes, np.ones(len(alone), np.int64)])
         starts = np.concatenate([[0], np.cumsum(sizes)])
         factors = np.sqrt(np.maximum(sizes, 1)) if weighting == "sqrt" else np.ones(len(sizes))
-        return cls(starts, columns, factors, n_columns, len(sets))
+        return cls(starts, columns, factors, n_columns, len(members))
 
     def __post_init__(self) -> None:
         for array in (self.starts, self.columns, self.factors):
@@ -68,19 +66,39 @@ class Groups:
         group = range(len(self))[group]
         return self.columns[self.starts[group] : self.starts[group + 1]]
 
+    def among(self, columns: np.ndarray) -> Self:
+        """For a matrix of only these rising `columns`. Groups keep their numbers and factors."""
+        if len(columns) == self.n_columns:
+            return self
+        place = np.full(self.n_columns, -1)
+        place[columns] = np.arange(len(columns))
+        kept = np.flatnonzero((moved := place[self.columns]) >= 0)
+        starts = np.searchsorted(kept, self.starts)
+        return type(self)(starts, moved[kept], self.factors, len(columns), self.n_given)
+
     @property
     def sizes(self) -> np.ndarray:
         return np.diff(self.starts)
 
 
-def _positions(group: ArrayLike, number: int, n_columns: int) -> np.ndarray:
-    positions = np.asarray(group)
-    if positions.ndim != 1 or (positions.size and positions.dtype.kind not in "iu"):
-        raise InputError(f"Group {number} is not a list of column positions. Use whole numbers.")
-    outside = positions[(positions < 0) | (positions >= n_columns)]
-    if outside.size:
+def _distinct_positions(
+    members: Sequence[ArrayLike], n_columns: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The groups' columns end to end, rising within each, and how many each group has."""
+    sets = list(map(np.asarray, members))
+    for number, group in enumerate(sets):
+        if group.ndim != 1 or (group.size and group.dtype.kind not in "iu"):
+            raise InputError(
+                f"Group {number} is not a list of column positions. Use whole numbers."
+            )
+    columns = np.concatenate([np.empty(0, np.int64), *sets], dtype=np.int64, casting="unsafe")
+    numbers = np.repeat(np.arange(len(sets)), list(map(len, sets)))
+    if len(outside := np.flatnonzero((columns < 0) | (columns >= n_columns))):
         raise InputError(
-            f"Group {number} holds position {outside[0]}, but there are {n_columns} columns. "
-            f"Use positions from 0 to {n_columns - 1}."
+            f"Group {numbers[outside[0]]} holds position {columns[outside[0]]}, but there are "
+            f"{n_columns} columns. Use positions from 0 to {n_columns - 1}."
         )
-    return np.unique(positions).astype(np.int64)
+    keys = np.sort(numbers * n_columns + columns, kind="stable")  # quick on sets that are in order
+    distinct = np.diff(keys, prepend=-1) > 0
+    numbers = numbers[distinct]
+    return keys[distinct] - numbers * n_columns, np.bincount(numbers, minlength=len(sets))

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from quiredist.errors import InputError
-from quiredist.solvers.lasso_kernels.vectors import Floats, Ints
 from quiredist.solvers.lasso_losses import LOSSES, LogisticLoss, SquaredLoss
 from quiredist.solvers.paths import penalty_grid, warn_unless_converged
 from quiredist.solvers.products import ProductDesign, Terms
 from quiredist.solvers.products_search import MapTiles, TermSearch
+from quiredist.solvers.vectors import Floats, Ints
 
 DEFAULT_RATIOS = np.geomspace(1, 0.01, 100)
 VIOLATION = 1 + 1e-9  # a gradient, in units of λ

@@ -3,19 +3,20 @@
 Losses are sums over samples here, so λ is n·alpha.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import entr
 
 from quiredist.errors import InputError
-from quiredist.solvers.lasso_kernels import active_set
-from quiredist.solvers.lasso_kernels.vectors import Floats
-from quiredist.solvers.logistic import logistic_loss, logistic_residual, proximal_step
+from quiredist.solvers.active_set import ActiveSet
+from quiredist.solvers.logistic import Quadratic, logistic_loss, logistic_residual
+from quiredist.solvers.vectors import Floats
 
 NEWTON_STEPS = 100
 NEWTON_TOLERANCE = 5e-10
+CLOSE = 3e-4  # of λ: with gradients no further off, the last curvature is good enough
+NEAR = 0.8  # of λ: columns with a larger gradient may enter before the curvature is renewed
 
 
 class Solutions(NamedTuple):
@@ -31,7 +32,7 @@ class SquaredLoss:
         self.null_residual = (y - self.null_intercept) * (np.ptp(y) > 0)
 
     def solve(self, rows: Floats, lambdas: Floats, start: Floats, intercept: float) -> Solutions:
-        weights = _least_squares(rows, self.null_residual, lambdas, start)
+        weights = ActiveSet(rows, start).solve(self.null_residual, lambdas)
         residuals = self.null_residual - weights @ rows
         losses = 0.5 * np.sum(residuals * residuals, axis=1)
         return Solutions(weights, np.full(len(lambdas), intercept), residuals, losses)
@@ -50,64 +51,57 @@ class LogisticLoss:
         self.null_residual = positive - positive.mean()
 
     def solve(self, rows: Floats, lambdas: Floats, start: Floats, intercept: float) -> Solutions:
-        solutions = []
-        for lam in lambdas:
-            solutions.append(self._newton(rows, lam, start, intercept))
-            start, intercept = solutions[-1][:2]
-        return Solutions(*map(np.array, zip(*solutions, strict=True)))
+        newton = _ProximalNewton(rows, self._signs, start, intercept)
+        return Solutions(*map(np.array, zip(*map(newton.move_to, lambdas), strict=True)))
 
     def dual(self, point: Floats) -> float:
         wrong = np.clip(point * self._signs, 0, 1)
         return float(np.sum(entr(wrong) + entr(1 - wrong)))
 
-    def _newton(
-        self, rows: Floats, lam: float, weights: Floats, intercept: float
-    ) -> tuple[Floats, float, Floats, float]:
-        """Proximal Newton: each step is a weighted lasso on the active and violating columns."""
-        weights = weights.copy()
-        scores = intercept + weights @ rows
-        for steps in range(NEWTON_STEPS + 1):
-            residual = logistic_residual(self._signs, scores)
-            gradient = rows @ residual
+
+class _ProximalNewton:
+    """Each step is a weighted lasso on the columns that are active, or nearly so."""
+
+    def __init__(self, rows: Floats, signs: Floats, weights: Floats, intercept: float) -> None:
+        self._rows, self._signs = rows, signs
+        self._weights, self._intercept = weights.copy(), intercept
+        self._scores = intercept + weights @ rows
+        self._used: np.ndarray | None = None
+        self._measure()
+
+    def move_to(self, lam: float) -> tuple[Floats, float, Floats, float]:
+        weights, before = self._weights, np.inf
+        for steps in range(NEWTON_STEPS):
+            gradient = self._gradient
             off = np.where(weights, abs(gradient - lam * np.sign(weights)), abs(gradient) - lam)
-            worst = max(off.max(initial=0), abs(residual.sum()))
-            if worst <= NEWTON_TOLERANCE * lam or steps == NEWTON_STEPS:
+            worst = max(off.max(initial=0), abs(self._residual.sum()))
+            if worst <= NEWTON_TOLERANCE * lam:
                 break
-            used = np.flatnonzero((weights != 0) | (off > -0.02 * lam))
-            step, shift, change = proximal_step(
-                rows[used],
-                self._signs,
-                scores,
-                weights[used],
-                partial(_at_one_penalty, lam=lam, start=weights[used]),
+            # A penalty's first step starts where the last curvature was taken.
+            is_slow = steps > 0 and worst > min(CLOSE * lam, before / 10)
+            if self._used is None or is_slow or (off[~self._used] > 0).any():
+                self._used = (weights != 0) | (abs(gradient) > NEAR * lam)
+                self._quadratic = Quadratic(self._rows[self._used], self._signs, self._scores)
+                self._lasso = ActiveSet(self._quadratic.weighted, weights[self._used])
+            step, shift, change = self._quadratic.step(
+                self._scores,
+                weights[self._used],
+                lambda y: self._lasso.solve(y, np.array([lam]))[0],
                 lambda w: lam * abs(w).sum(),
             )
-            weights[used] += step
-            intercept, scores = intercept + shift, scores + change
-        return weights, intercept, residual, logistic_loss(self._signs, scores)
+            weights[self._used] += step
+            self._intercept, self._scores = self._intercept + shift, self._scores + change
+            self._measure()
+            before = worst
+        loss = logistic_loss(self._signs, self._scores)
+        return weights.copy(), self._intercept, self._residual, loss
+
+    def _measure(self) -> None:
+        self._residual = logistic_residual(self._signs, self._scores)
+        self._gradient = self._rows @ self._residual
 
 
 LOSSES: dict[str, type[SquaredLoss | LogisticLoss]] = {
     "squared": SquaredLoss,
     "logistic": LogisticLoss,
 }
-
-
-def _at_one_penalty(rows: Floats, y: Floats, lam: float, start: Floats) -> Floats:
-    return _least_squares(rows, y, np.array([lam]), start)[0]
-
-
-def _least_squares(rows: Floats, y: Floats, lambdas: Floats, start: Floats) -> Floats:
-    if not len(rows):
-        return np.zeros((len(lambdas), 0))
-    active = rows[start != 0]
-    try:
-        factor = np.linalg.cholesky(active @ active.T).T
-        independent = len(active) < len(y) and np.all(
-            factor.diagonal() ** 2 > 0.1 * active_set.DEPENDENT * np.sum(factor * factor, axis=0)
-        )
-    except np.linalg.LinAlgError:
-        independent = False
-    if not independent:  # a shortened Newton step mixes two active sets
-        start, factor = np.zeros_like(start), np.empty((0, 0))
-    return active_set.solve(rows, y, lambdas, start, np.ascontiguousarray(factor))

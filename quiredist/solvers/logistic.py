@@ -20,33 +20,45 @@ def logistic_residual(signs: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return signs * expit(-signs * scores)
 
 
-def proximal_step(
-    rows: np.ndarray,
-    signs: np.ndarray,
-    scores: np.ndarray,
-    weights: np.ndarray,
-    least_squares: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    penalty: Callable[[np.ndarray], float],
-    by_row: Callable[[np.ndarray], np.ndarray] = np.asarray,
-) -> tuple[np.ndarray, float, np.ndarray]:
-    """One damped Newton step: the changes in the weights, the intercept and the scores.
+class Quadratic:
+    """The loss's curvature at some scores, as weighted `rows[column, sample]`.
 
-    `rows` is [column, sample]. `least_squares(rows, y)` gives the weights that minimise ½·RSS plus
-    `penalty`, without an intercept. `by_row` sums weights that share a column.
+    It serves for steps from nearby scores too. Those converge more slowly than Newton's, but what
+    the solver has computed from `weighted` stays valid.
     """
-    residual = logistic_residual(signs, scores)
-    curvature = np.maximum(abs(residual) * (1 - abs(residual)), LEAST_CURVATURE)
-    root, total = np.sqrt(curvature), curvature.sum()
-    means, shift = rows @ curvature / total, residual.sum() / total
-    weighted = rows - means[:, None]
-    weighted *= root
-    target = by_row(weights) @ weighted + residual / root - shift * root
-    step = least_squares(weighted, target) - weights
-    shift -= means @ by_row(step)
-    change = shift + by_row(step) @ rows
-    before = (logistic_loss(signs, scores) + penalty(weights)) * (1 + 1e-13)
-    for length in 0.5 ** np.arange(40):
-        loss = logistic_loss(signs, scores + length * change)
-        if loss + penalty(weights + length * step) <= before:
-            break
-    return length * step, length * shift, length * change
+
+    def __init__(self, rows: np.ndarray, signs: np.ndarray, scores: np.ndarray) -> None:
+        wrong = expit(-signs * scores)
+        self.curvature = curvature = np.maximum(wrong * (1 - wrong), LEAST_CURVATURE)
+        self._signs, self._root, self._total = signs, np.sqrt(curvature), curvature.sum()
+        self._means = rows @ curvature / self._total
+        self.weighted = rows - self._means[:, None]
+        self.weighted *= self._root
+
+    def step(
+        self,
+        scores: np.ndarray,
+        weights: np.ndarray,
+        least_squares: Callable[[np.ndarray], np.ndarray],
+        penalty: Callable[[np.ndarray], float],
+        by_row: Callable[[np.ndarray], np.ndarray] = np.asarray,
+    ) -> tuple[np.ndarray, float, np.ndarray]:
+        """One damped proximal step: the changes in the weights, the intercept and the scores.
+
+        `least_squares(y)` gives the weights that minimise ½·RSS on `weighted` plus `penalty`,
+        without an intercept. `by_row` sums weights that share a column.
+        """
+        signs, root = self._signs, self._root
+        residual = logistic_residual(signs, scores)
+        shift = residual.sum() / self._total
+        target = by_row(weights) @ self.weighted + residual / root - shift * root
+        step = least_squares(target) - weights
+        change = shift + by_row(step) @ self.weighted / root
+        shift -= self._means @ by_row(step)
+        before, length = (logistic_loss(signs, scores) + penalty(weights)) * (1 + 1e-13), 1.0
+        while length > 1e-12:
+            loss = logistic_loss(signs, scores + length * change)
+            if loss + penalty(weights + length * step) <= before:
+                break
+            length /= 2
+        return length * step, length * shift, length * change

@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.exceptions import ConvergenceWarning
 
 from quiredist.errors import InputError
 
@@ -22,11 +21,14 @@ def penalty_grid(
     return grid
 
 
-def warn_unless_converged(solver: str, gaps: np.ndarray, tol: float) -> None:
+def warn_unless_converged(solver: str, gaps: np.ndarray, tol: float, depth: int = 1) -> None:
+    """The warning points at the caller of the function that is `depth` calls up."""
     if not gaps.max() <= tol:
+        from sklearn.exceptions import ConvergenceWarning  # spares a fit a second of imports
+
         warnings.warn(
             f"The {solver} did not converge: its relative duality gap is {gaps.max():.1e}, above "
             f"{tol:.0e}. Use a larger penalty.",
             ConvergenceWarning,
-            stacklevel=3,
+            stacklevel=2 + depth,
         )

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from quiredist.errors import InputError
-from quiredist.solvers.lasso_kernels import columns as kernels
-from quiredist.solvers.lasso_kernels.vectors import Floats, Ints
+from quiredist.solvers import term_columns
+from quiredist.solvers.vectors import Floats, Ints
 
 GENE, PRODUCT, EDGE = 0, 1, 2
 KIND_NAMES = ("gene", "product", "edge")
@@ -43,11 +43,11 @@ class Terms:
         genes, pairs = _genes_of(np.asarray(x), self.pairs)
         return replace(self, pairs=pairs).rows(genes).T
 
-    def rows(self, genes: Floats) -> Floats:
+    def rows(self, genes: Floats, centre: bool = False) -> Floats:
         """[term, sample] for contiguous float64 genes[gene, sample]."""
         out = np.empty((len(self), genes.shape[1]))
-        numbers = (_plain(part, np.float64) for part in (self.offsets, self.centres, self.scales))
-        kernels.evaluate(genes, _plain(self.pairs, np.int64), *numbers, out)  # type: ignore[call-arg]
+        numbers: Any = [_plain(a, np.float64) for a in (self.offsets, self.centres, self.scales)]
+        term_columns.evaluate(genes, _plain(self.pairs, np.int64), centre, out, *numbers)
         return out
 
 
@@ -126,9 +126,8 @@ class ProductDesign:
     def solver_rows(self, keys: Ints) -> Floats:
         """[term, sample], centred and divided by the penalty factor, so that all share one λ."""
         terms = self.terms(keys)
-        rows = replace(terms, scales=terms.scales * self.penalties[terms.kinds]).rows(self.values)
-        rows -= rows.mean(axis=1, keepdims=True)
-        return rows
+        scales = terms.scales * self.penalties[terms.kinds]
+        return replace(terms, scales=scales).rows(self.values, centre=True)
 
 
 def pair_keys(first: Ints, second: Ints, n_genes: int) -> Ints:
@@ -138,14 +137,16 @@ def pair_keys(first: Ints, second: Ints, n_genes: int) -> Ints:
 def _describe(genes: Floats, pairs: Ints, form: str) -> Terms:
     kinds = np.where(pairs[:, 1] < 0, GENE, PRODUCT)
     terms = Terms(pairs, kinds, np.zeros(pairs.shape), np.zeros(len(pairs)), np.zeros(len(pairs)))
-    kernels.describe(genes, pairs, form == "raw", terms.offsets, terms.centres, terms.scales)
+    term_columns.describe(genes, pairs, form == "raw", terms.offsets, terms.centres, terms.scales)
     return terms
 
 
 def _genes_of(x: NDArray[Any], pairs: Ints) -> tuple[Floats, Ints]:
-    """The genes that the pairs use, as [gene, sample], and the pairs' positions among those."""
+    """[gene, sample], with at least the pairs' genes, and the pairs' positions among them."""
     if x.ndim != 2 or (len(pairs) and (pairs.max() >= x.shape[1] or pairs[:, 0].min() < 0)):
         raise InputError(f"The terms use genes that a matrix of shape {x.shape} does not have.")
+    if x.flags.f_contiguous and x.flags.writeable and x.dtype == np.float64:
+        return _plain(x.T, np.float64), pairs
     used = np.zeros(x.shape[1], dtype=bool)
     used[pairs[pairs >= 0]] = True
     positions = np.cumsum(used) - 1

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quiredist.solvers.lasso_kernels import pair_tiles
-from quiredist.solvers.lasso_kernels.vectors import Floats, Ints
+from quiredist.solvers import pair_tiles
 from quiredist.solvers.products import PRODUCT, ProductDesign, pair_keys
+from quiredist.solvers.vectors import Floats, Ints
 
 SPREAD_CACHE_BYTES = 768 * 2**20  # per fit and process; two bytes a pair hold 26,000 genes
 TILE_SIDE = 2048
 SPREAD_ROWS = 128
+CACHED_VALUES = 40_000  # so many float64 stay in a core's cache
 TIE = 1e-11
 
 
@@ -87,9 +88,11 @@ class PairTable:
         for top in range(0, len(first), SPREAD_ROWS):
             strip, left = first[top : top + SPREAD_ROWS], top * (rows == columns)
             means, squares = (strip / n) @ second[left:].T, (strip * strip / n) @ squared[left:].T
-            out = np.empty(means.shape, np.uint16)
+            out = np.empty(means.shape, np.float32)
             pair_tiles.inverse_spreads(means, squares, out)
-            packed[top : top + SPREAD_ROWS, left:] = out
+            bits = out.view(np.uint32)
+            bits += 0x10100  # the top half of a float32, rounded up
+            np.right_shift(bits, 16, out=packed[top : top + SPREAD_ROWS, left:], casting="unsafe")
         if sum(tile.nbytes for tile in list(self._spreads.values())) < SPREAD_CACHE_BYTES:
             self._spreads[rows.start, columns.start] = packed
         return packed
@@ -122,10 +125,14 @@ class TermSearch:
         """
         residuals = residuals - residuals.mean(axis=1, keepdims=True)
         if len(residuals) <= 4:  # too few for a matrix product to repay its copying
-            scores = np.abs([self._listed @ residual for residual in residuals])
+            scores = np.empty((len(residuals), len(self._listed)))
+            for top in range(0, len(self._listed), step := 1 + CACHED_VALUES // residuals.shape[1]):
+                block = self._listed[top : top + step]
+                np.matmul(block, residuals[:, :, None], out=scores[:, top : top + step, None])
         else:
-            scores = np.abs(residuals @ self._listed.T)
-        which, places = np.nonzero(scores > floors[:, None])
+            scores = residuals @ self._listed.T
+        np.abs(scores, out=scores)
+        which, places = np.divmod(np.flatnonzero(scores > floors[:, None]), len(self._listed) or 1)
         parts = [Found(which, self._design.listed_keys[places], scores[which, places])]
         if self._tiles:
             scaled = residuals / self._design.penalties[PRODUCT]

@@ -7,7 +7,7 @@ last. scikit-learn cannot start from a solution, and spends longer on its checks
 import numpy as np
 
 from quiredist.errors import InputError
-from quiredist.jit import kernel
+from quiredist.jit import lean_kernel
 
 MAX_SAMPLES = 10_000  # a kernel of 800 MB
 TOLERANCE = 1e-3  # of the optimality conditions, as in libsvm
@@ -43,9 +43,11 @@ class Machines:
     def fit(self, gram: np.ndarray, tolerance: float | None = None) -> np.ndarray:
         """The decision values, [machine, sample], for a symmetric `gram[sample, sample]`."""
         residuals = np.ascontiguousarray(self._signs - self.weights @ gram)
+        diagonal = gram.diagonal().copy()
         for m in range(len(residuals)):
             self.intercepts[m] = _optimise(
                 gram,
+                diagonal,
                 self._low[m],
                 self._high[m],
                 self.weights[m],
@@ -55,9 +57,10 @@ class Machines:
         return self._signs - residuals + self.intercepts[:, None]
 
 
-@kernel
+@lean_kernel
 def _optimise(
     gram: np.ndarray,
+    diagonal: np.ndarray,
     low: np.ndarray,
     high: np.ndarray,
     weights: np.ndarray,
@@ -69,9 +72,6 @@ def _optimise(
     Each step moves weight between two samples, chosen as by Fan, Chen and Lin (2005).
     """
     n = len(weights)
-    diagonal = np.empty(n)
-    for t in range(n):
-        diagonal[t] = gram[t, t]
     for _ in range(_MAX_STEPS):
         up, highest, lowest = 0, _BARRED / 2, -_BARRED / 2
         for t in range(n):

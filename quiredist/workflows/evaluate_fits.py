@@ -16,6 +16,7 @@ from quiredist.models.knowledge import Knowledge
 from quiredist.models.linear import LinearScorer
 from quiredist.models.methods import Method
 from quiredist.models.model import Model, Scorer
+from quiredist.models.preparation import take_samples
 from quiredist.models.selection_tables import ForwardRecord, forward_record
 from quiredist.models.svc_scorer import SvcScorer
 from quiredist.models.synergy_columns import GridScorer
@@ -43,12 +44,12 @@ class Study:
 
     def values(self) -> np.ndarray:
         """[sample, gene or probe]"""
-        return np.ascontiguousarray(self.data.source.block(slice(None)).T[self.order])
+        return take_samples(self.data.source.block(slice(None)).T, self.order)
 
     def training(self, x: np.ndarray, split: Split, runner: Runner | None = None) -> Training:
         rows = split.train
         return Training(
-            x[rows],
+            take_samples(x, rows),
             self.labels[rows],
             self.n_classes,
             self.data.genes,
@@ -89,7 +90,7 @@ def fit_fold(
     if runner:
         runner = runner.within(_fold_name(split))
     journal = runner.journal if runner else Journal()
-    training, held_out = study.training(x, split, runner), x[split.test]
+    training, held_out = study.training(x, split, runner), take_samples(x, split.test)
     tested = {}
     # A scan with q-values serves the methods that need none, but not the other way round.
     for method in sorted(methods, key=lambda method: not method.judges_pairs):

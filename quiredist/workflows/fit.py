@@ -22,7 +22,7 @@ from quiredist.models.methods import Method, find_method
 from quiredist.models.model import Model
 from quiredist.models.model_file import MODEL, to_json
 from quiredist.models.model_summary import describe_model
-from quiredist.models.preparation import Steps
+from quiredist.models.preparation import Steps, take_samples
 from quiredist.models.selection_tables import (
     CAVEAT,
     forward_record,
@@ -155,7 +155,7 @@ def fit(
         knowledge = match_knowledge(prepared.genes, groups, network)
         recipe.check(knowledge)
         training = Training(
-            prepared.source.block(slice(None)).T[cohort.order],
+            take_samples(prepared.source.block(slice(None)).T, cohort.order),
             cohort.labels,
             len(classes),
             knowledge.genes,

@@ -136,8 +136,8 @@ def test_seed_genes_are_those_of_largest_weight_and_then_of_largest_gradient():
 
 
 def test_ablations_share_the_group_stage(monkeypatch):
-    calls, solve = [], ogl.group_lasso_path
-    monkeypatch.setattr(ogl, "group_lasso_path", lambda *a, **k: calls.append(1) or solve(*a, **k))
+    calls, solve = [], ogl.group_lasso_stretches
+    monkeypatch.setattr(ogl, "group_lasso_stretches", lambda *a: calls.append(1) or solve(*a))
     training = training_of(*small())
     for spec in ("quire:m=10", "quire:m=5:raw", "quire:m=10:genes-only"):
         find_method(spec).fit(training)

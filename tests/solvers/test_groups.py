@@ -30,3 +30,10 @@ def test_a_workers_copy_is_read_only_too():
 def test_anything_but_positions_is_refused(members):
     with pytest.raises(InputError, match="Group 0"):
         Groups.of(members, 3)
+
+
+def test_groups_among_some_columns_keep_their_numbers_and_factors():
+    groups = Groups.of([[5, 1, 3, 1], [], [0, 2], [4, 3]], 7)
+    fewer = groups.among(np.array([1, 3, 4, 6]))
+    assert [group.tolist() for group in fewer] == [[0, 1], [], [], [1, 2], [3]]
+    assert (fewer.factors.tolist(), fewer.n_columns) == (groups.factors.tolist(), 4)

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from quiredist.jit import kernel
-from quiredist.solvers.blas import dot
-from quiredist.solvers.lasso_kernels.columns import CONSTANT, moments
-from quiredist.solvers.lasso_kernels.vectors import Floats, Ints, summing_kernel
+from quiredist.jit import inner, lean_kernel, summing_inner, summing_kernel
+from quiredist.solvers.blas import dot, single_row_products
+from quiredist.solvers.term_columns import CONSTANT, moments
+from quiredist.solvers.vectors import Floats, Ints
 
 Singles = NDArray[np.float32]
 
@@ -30,28 +30,31 @@ G, E_WITHOUT, E_BEYOND, G_RANGE = range(4)
 Block = tuple[Floats, Singles, Singles, Singles, Singles]
 
 
-@kernel
-def inverse_spreads(means: Floats, squares: Floats, out: NDArray[np.uint16]) -> None:
-    """Upper bounds of 1/spread from products' first two moments, as the top halves of float32s."""
-    row = np.empty(means.shape[1], np.float32)
-    bits = row.view(np.uint32)
+@lean_kernel
+def inverse_spreads(means: Floats, squares: Floats, out: Singles) -> None:
+    """Upper bounds of 1/spread, to rounding, from products' first two moments."""
     for j in range(len(means)):
-        for k in range(len(row)):
+        for k in range(means.shape[1]):
             variance = squares[j, k] * (1 - 1e-12) - means[j, k] * means[j, k]
             variance = max(variance, 0.25 * CONSTANT**2 * squares[j, k], 1e-30)
-            row[k] = np.float32(1) / np.sqrt(np.float32(variance)) if squares[j, k] > 0 else 0
-        for k in range(len(row)):
-            out[j, k] = (bits[k] + np.uint32(0x10100)) >> 16
+            out[j, k] = np.float32(1) / np.sqrt(np.float32(variance)) if squares[j, k] > 0 else 0
 
 
-@summing_kernel
 def gene_sums(
     z: Floats, shifts: Floats, residuals: Floats, mean: Floats
 ) -> tuple[Singles, Singles]:
     """each[gene, residual, 3], and joint[4, gene], which bounds all the residuals at once."""
-    n = z.shape[1]
     each = np.empty((len(z), len(residuals), 3), np.float32)
     joint = np.empty((4, len(z)), np.float32)
+    _gene_sums(z, shifts, residuals, mean, each, joint)
+    return each, joint
+
+
+@summing_kernel
+def _gene_sums(
+    z: Floats, shifts: Floats, residuals: Floats, mean: Floats, each: Singles, joint: Singles
+) -> None:
+    n = z.shape[1]
     size = np.sqrt(dot(residuals[0], residuals[0])) + 1e-300
     for j in range(len(z)):
         lowest, highest, most_without, most_beyond = np.inf, -np.inf, 0.0, 0.0
@@ -70,10 +73,9 @@ def gene_sums(
             most_without, most_beyond = max(most_without, without), max(most_beyond, beyond)
         joint[G, j], joint[G_RANGE, j] = (highest + lowest) / 2, (highest - lowest) / 2
         joint[E_WITHOUT, j], joint[E_BEYOND, j] = most_without, most_beyond
-    return each, joint
 
 
-@summing_kernel
+@summing_inner
 def _joint_bounds(
     products: Singles,
     inverse: Singles,
@@ -90,7 +92,7 @@ def _joint_bounds(
         over[k] = (middle + margin) * inverse[k] > limit
 
 
-@summing_kernel
+@summing_inner
 def _column(first: Floats, second: Floats, raw: bool, out: Floats) -> None:
     for i in range(len(out)):
         out[i] = first[i] * second[i]
@@ -101,7 +103,7 @@ def _column(first: Floats, second: Floats, raw: bool, out: Floats) -> None:
             out[i] = (out[i] - mean) * factor
 
 
-@kernel
+@inner
 def _push(scores: Floats, places: Ints, score: float, place: int) -> None:
     """Replace the least of a min-heap."""
     at = 0
@@ -116,16 +118,16 @@ def _push(scores: Floats, places: Ints, score: float, place: int) -> None:
     scores[at], places[at] = score, place
 
 
-@kernel
-def _multiply(rows: Singles, columns: Singles, mean: Floats, out: Singles) -> None:
-    weighted = np.empty(rows.shape, np.float32)
+@inner
+def _multiply(
+    rows: Singles, columns: Singles, mean: Singles, weighted: Singles, out: Singles
+) -> None:
     for j in range(len(rows)):
         for i in range(len(mean)):
-            weighted[j, i] = rows[j, i] * np.float32(mean[i])
-    np.dot(weighted, columns.T, out)
+            weighted[j, i] = rows[j, i] * mean[i]
+    single_row_products(weighted[: len(rows)], columns, out)
 
 
-@kernel
 def search(
     rows: Block,
     columns: Block,
@@ -143,21 +145,51 @@ def search(
     row · (number of columns) + column. The heaps start full of the least score of interest.
     Gives up, returning False, if the residuals are too unlike to share a matrix product.
     """
-    row_genes, row_z, row_m, row_each, row_joint = rows
-    genes, z, m, each, joint = columns
+    inverse, over = np.full(COLUMNS, 1 + 8 * EPSILON, np.float32), np.zeros(COLUMNS, np.bool_)
+    n = len(mean)
+    patch = np.zeros((min(ROWS, len(rows[0])), min(COLUMNS, len(columns[0]))), np.float32)
+    views = inverse, inverse.view(np.uint32), over, over.view(np.uint64)
+    scratch: tuple[Any, ...] = (*views, patch, np.empty((ROWS, n), np.float32), np.empty(n))
+    query: tuple[Any, ...] = residuals, mean.astype(np.float32), scores, places
+    return _search(*rows, *columns, diagonal, raw, packed_inverse, *query, *scratch)
+
+
+@lean_kernel
+def _search(
+    row_genes: Floats,
+    row_z: Singles,
+    row_m: Singles,
+    row_each: Singles,
+    row_joint: Singles,
+    genes: Floats,
+    z: Singles,
+    m: Singles,
+    each: Singles,
+    joint: Singles,
+    diagonal: bool,
+    raw: bool,
+    packed_inverse: NDArray[np.uint16],
+    residuals: Floats,
+    mean: Singles,
+    scores: Floats,
+    places: Ints,
+    inverse: Singles,
+    bits: NDArray[np.uint32],
+    over: NDArray[np.bool_],
+    any_of_eight: NDArray[np.uint64],
+    products: Singles,
+    weighted: Singles,
+    column: Floats,
+) -> bool:
     n_residuals, n = residuals.shape
-    inverse, over = np.empty(COLUMNS, np.float32), np.zeros(COLUMNS, np.bool_)
-    inverse.fill(1 + 8 * EPSILON)
-    bits, any_of_eight = inverse.view(np.uint32), over.view(np.uint64)
-    patch, column = np.zeros(ROWS * COLUMNS, np.float32), np.empty(n)
     e, credit = E_WITHOUT if raw else E_BEYOND, WASTED_ALLOWANCE
     for top in range(0, len(row_genes), ROWS):
         bottom = min(top + ROWS, len(row_genes))
         for left in range(top if diagonal else 0, len(genes), COLUMNS):
             right = min(left + COLUMNS, len(genes))
             width = right - left
-            products = patch[: (bottom - top) * width].reshape(bottom - top, width)
-            over.fill(False)
+            for k in range(width, COLUMNS):
+                over[k] = False
             multiplied = False
             for j in range(top, bottom):
                 if credit < 0 and e == E_WITHOUT:
@@ -165,7 +197,7 @@ def search(
                 elif credit < 0 and n_residuals > 1:
                     return False
                 if e == E_BEYOND and not multiplied:
-                    _multiply(row_z[top:bottom], z[left:right], mean, products)
+                    _multiply(row_z[top:bottom], z[left:right], mean, weighted, products)
                     multiplied = True
                 if raw:
                     packed = packed_inverse[j, left:right]
@@ -189,7 +221,7 @@ def search(
                     over,
                 )
                 credit += WASTED_SHARE * width
-                for eight in range(COLUMNS // 8):
+                for eight in range((width + 7) // 8):
                     if not any_of_eight[eight]:
                         continue
                     for k in range(left + 8 * eight, left + 8 * eight + 8):

@@ -1,0 +1,7 @@
+"""The arrays that the solvers pass around."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
