@@ -54,13 +54,13 @@ def _best_partitions(
     most = min(max_groups, n_samples) + 1
     ends = np.empty(n_samples + 1, np.int64)
     counts = np.empty((most, n_classes), np.int64)
-    table = np.empty((most, max_bins))
+    table, last_bins = np.empty((most, max_bins)), np.empty(most)
     for gene in range(n_genes):
         n_groups = _clump_ends(classes[gene], run_ends[gene], ends)
         if n_groups > max_groups:
             n_groups = _group_clumps(ends, n_groups, max_groups)
         _prefix_counts(classes[gene], ends, n_groups, counts)
-        _fill_table(ends, counts, n_groups, m_log_m, table)
+        _fill_table(ends, counts, n_groups, m_log_m, last_bins, table)
         for bins in range(max_bins):
             best[gene, bins] = table[n_groups, bins]
 
@@ -113,20 +113,32 @@ def _fill_table(
     counts: NDArray[Any],
     n_groups: int,
     m_log_m: NDArray[Any],
+    last_bins: NDArray[Any],
     table: NDArray[Any],
 ) -> None:
     """`table[t, l - 1]` is the best value of the first t groups in at most l bins."""
     max_bins = table.shape[1]
     for stop in range(1, n_groups + 1):
-        row = table[stop]
+        # Unsigned indices spare numba's check for negative ones.
         for start in range(stop):
-            last_bin = -m_log_m[ends[stop] - ends[start]]
-            for label in range(counts.shape[1]):
-                last_bin += m_log_m[counts[stop, label] - counts[start, label]]
-            if start == 0:
-                for bins in range(max_bins):
-                    row[bins] = last_bin
-            else:
-                before, after = table[start], row[1:]
-                for bins in range(max_bins - 1):
-                    after[bins] = max(after[bins], before[bins] + last_bin)
+            last_bins[start] = -m_log_m[np.uint64(ends[stop] - ends[start])]
+        for label in range(counts.shape[1]):
+            for start in range(stop):
+                last_bins[start] += m_log_m[np.uint64(counts[stop, label] - counts[start, label])]
+        for bins in range(max_bins):
+            table[stop, bins] = last_bins[0]
+        after = table[stop, 1:]
+        # Four places for the last cut a pass; the last pass repeats one if it must.
+        for p in range(1, stop, 4):
+            q, r, s = min(p + 1, stop - 1), min(p + 2, stop - 1), min(p + 3, stop - 1)
+            a, b, c, d = last_bins[p], last_bins[q], last_bins[r], last_bins[s]
+            for bins in range(max_bins - 1):
+                first = _larger(table[p, bins] + a, table[q, bins] + b)
+                second = _larger(table[r, bins] + c, table[s, bins] + d)
+                after[bins] = _larger(after[bins], _larger(first, second))
+
+
+@step
+def _larger(a: float, b: float) -> float:
+    """One instruction, where `max` also has to look out for NaN."""
+    return a if a > b else b
