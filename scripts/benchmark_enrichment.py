@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 import pandas as pd
+import scipy.stats  # noqa: F401 (so that its import is not timed)
 
 from quiredist.data.gene_sets import GeneSet, GeneSets
 from quiredist.report.biology import biology_files

@@ -101,6 +101,8 @@ def scale(client: Client, scheduler: int, options: argparse.Namespace, folder: P
     def stand_in(runner: ClusterRunner, task: Task) -> object:
         nonlocal n_units, kernel
         if task.function.__name__ == "_null":
+            if task.key[0] == 0:
+                print(json.dumps({"set_up_seconds": round(time.monotonic() - start, 1)}))
             return submit(runner, Task(task.key, Histogram, ()))
         if task.function.__name__ != "tally_unit":
             return submit(runner, task)

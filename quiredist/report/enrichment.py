@@ -104,7 +104,8 @@ class MatchedSets:
         _, starts, overlap = np.unique(keys[order], return_index=True, return_counts=True)
         of_list, names = of_list[order[starts]], self.background.genes[gene[order]].tolist()
 
-        table = self.about.iloc[of_set[order[starts]]].reset_index(drop=True)
+        of_set = of_set[order[starts]]
+        table = self.about.iloc[of_set].reset_index(drop=True)
         set_size = table["set_size"].to_numpy()
         list_size = np.array([len(genes) for genes in found], np.int64)[of_list]
         p = _upper_tail(overlap, n_genes, set_size, list_size)
@@ -126,7 +127,7 @@ class MatchedSets:
             background_size=n_genes,
             sets_tested=len(self.about),
         )
-        by_name = table["set"].rank().to_numpy()
+        by_name = self.about["set"].rank().to_numpy()[of_set]
         return table.iloc[np.lexsort((by_name, p, of_list))][COLUMNS].reset_index(drop=True)
 
     def _keep_measured(self, holds: sparse.csr_array, about: pd.DataFrame) -> None:
@@ -172,8 +173,11 @@ def _upper_tail(
     overlap: np.ndarray, n_genes: int, set_size: np.ndarray, list_size: np.ndarray
 ) -> np.ndarray:
     """The chance of at least this overlap. Thousands of sets share a few hundred cases."""
-    cases, case = np.unique([overlap, set_size, list_size], axis=1, return_inverse=True)
-    return scipy.stats.hypergeom.sf(cases[0] - 1, n_genes, cases[1], cases[2])[case.ravel()]
+    shape = [sizes.max(initial=0) + 1 for sizes in (overlap, set_size, list_size)]
+    keys = np.ravel_multi_index((overlap, set_size, list_size), shape)
+    cases, case = np.unique(keys, return_inverse=True)
+    shared, in_set, in_list = np.unravel_index(cases, shape)
+    return scipy.stats.hypergeom.sf(shared - 1, n_genes, in_set, in_list)[case]
 
 
 def _adjusted(p: np.ndarray, n_tests: int) -> np.ndarray:

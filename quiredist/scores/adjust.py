@@ -7,7 +7,7 @@ block = adjustment.apply(block)   # any block of genes, in any process
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,18 +49,27 @@ class _MedianShift:
 class _QuantileMap:
     """Maps each sample's distribution to the mean one. Equal values share their mean target."""
 
-    knots: NDArray[Any]  # [sample, rank]
-    target: NDArray[np.float64]  # [rank]
+    knots: list[NDArray[Any]]  # each sample's distinct values, rising
+    targets: list[NDArray[np.float64]]
+
+    @classmethod
+    def of(cls, reference: NDArray[Any]) -> Self:
+        by_sample = np.sort(np.ascontiguousarray(reference.T), axis=1)
+        target, fitted = by_sample.mean(axis=0, dtype=np.float64), cls([], [])
+        for values in by_sample:
+            starts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
+            sizes = np.diff(starts, append=len(values))
+            fitted.knots.append(values[starts])
+            fitted.targets.append(np.add.reduceat(target, starts) / sizes)
+        return fitted
 
     def __call__(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         mapped = np.empty_like(values)
-        for sample, knots in enumerate(self.knots):
-            starts = np.flatnonzero(np.concatenate([[True], knots[1:] != knots[:-1]]))
-            targets = np.add.reduceat(self.target, starts) / np.diff(starts, append=len(knots))
+        for sample, (knots, targets) in enumerate(zip(self.knots, self.targets, strict=True)):
             column = values[:, sample]
             # Genes outside the reference may lie beyond its range; they keep their distance.
             beyond = column - np.clip(column, knots[0], knots[-1])
-            mapped[:, sample] = np.interp(column, knots[starts], targets) + beyond
+            mapped[:, sample] = np.interp(column, knots, targets) + beyond
         return mapped
 
 
@@ -134,8 +143,7 @@ def fit_adjustment(
     if normalize == "median":
         normalization = _MedianShift(_median_shifts(reference, scale), scale.raw)
     elif normalize == "quantile":
-        knots = np.sort(np.ascontiguousarray(reference.T), axis=1)
-        normalization = _QuantileMap(knots, knots.mean(axis=0, dtype=np.float64))
+        normalization = _QuantileMap.of(reference)
     return Adjustment(scale, normalization, _fit_regression(covariates) if covariates else None)
 
 
