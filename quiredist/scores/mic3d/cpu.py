@@ -17,10 +17,10 @@ from quiredist.scores.mic3d.candidates import (
 from quiredist.scores.mic3d.genes import Genes
 from quiredist.scores.mic3d.greedy import cut_greedily, stronger
 from quiredist.scores.mic3d.lanes import LANES, largest, real
-from quiredist.scores.mic3d.look_ups import Tables, look_up_loops
+from quiredist.scores.mic3d.look_ups import MOST_PAIRED, Tables, look_up_loops
 from quiredist.scores.mic3d.plan import FREE_BINS, SHORT_RANGE, SLOTS, WIDTH, Plan
-from quiredist.scores.mic3d.prefix import count_in_pairs, list_candidates
-from quiredist.scores.mic3d.racks import raw, store
+from quiredist.scores.mic3d.prefix import count_in_pairs, list_candidates, sum_along
+from quiredist.scores.mic3d.racks import pick, raw, store
 from quiredist.scores.mic3d.work import Work, work_sizes
 
 _CACHE_LINE = 64
@@ -44,7 +44,11 @@ class Search(NamedTuple):
 
     @property
     def paired(self) -> int:
-        return int(self.plan.n_rows == 1 and len(self.plan.table) < SHORT_RANGE)
+        return int(
+            self.plan.n_rows == 1
+            and len(self.plan.table) < SHORT_RANGE
+            and len(self.plan.limits) < MOST_PAIRED
+        )
 
     def run(
         self, order: NDArray[Any], tied: NDArray[Any], bins: NDArray[Any], n_traced: int = 0
@@ -76,14 +80,17 @@ def trace_rounds(
 
     Job j holds free gene j against the fixed genes in `bins[j]`.
     """
-    n_rounds, search = int((plan.limits[:, FREE_BINS] - 1).sum()), Search.of(labels, plan)
-    trace = search.run(order, tied, bins, 2 * n_rounds)[1].transpose(0, 2, 1)
-    counters = (trace[..., 1::2].astype(np.int64) % 2**32) >> (16 * search.paired)
+    rounds, search = plan.limits[:, FREE_BINS] - 1, Search.of(labels, plan)
+    trace = search.run(order, tied, bins, 2 * int(rounds.sum()))[1].transpose(0, 2, 1)
+    is_score = np.repeat(np.tile([True, False], len(rounds)), np.repeat(rounds, 2))
+    scores, counters = trace[..., is_score], trace[..., ~is_score].astype(np.int64)
+    if search.paired:
+        return scores, counters // LANES
     positions = np.zeros_like(counters)
     for weight in plan.class_weight:
         in_class, counters = np.divmod(counters, weight)
         positions += in_class
-    return trace[..., ::2], positions
+    return scores, positions
 
 
 @kernel
@@ -113,6 +120,7 @@ def _search_block(
     tables = Tables(raw(table, 0, np.int32), raw(divisors, 0, np.float64), paired, look_up_loops())
     for free in range(len(order)):
         lay_out_walk(order[free], tied[free], labels, plan, latest, walk)
+        sum_along(walk, n, work)
         traces = raw(trace, free * trace.shape[1] * LANES, np.float64)
         for group in range(scores.shape[1]):
             best, traced = real(0.0), 0 if tracing else -1
@@ -123,7 +131,7 @@ def _search_block(
                 find_clump_ends(walk, n, fixed, work.ends)
                 resolve_aims(n, width, work.ends)
                 if paired:
-                    last_slot, stride = list_candidates(n, width, work), k // 2 + 1
+                    last_slot, stride = list_candidates(n, width, work), (k + 1) // 2
                     end = count_in_pairs(walk, n, fixed, k, last_slot, work)
                 else:
                     n_slots, stride = _limit(limits, k, SLOTS), (k + 1) * n_rows
@@ -131,8 +139,18 @@ def _search_block(
                     accumulate(work.counts, largest(end), k, stride)
                 score = cut_greedily(end, k, free_bins, stride, tables, work, traces, traced)
                 best = stronger(best, score)
-                traced += 2 * (free_bins - 1) if tracing else 0
+                if tracing:
+                    _trace_cuts(work, paired, stride, free_bins - 1, traces, traced + free_bins - 1)
+                    traced += 2 * (free_bins - 1)
             store(raw(scores, 0, np.float64), free * scores.shape[1] + group, best)
+
+
+@step
+def _trace_cuts(work: Work, paired: int, stride: int, n_cuts: int, trace: Any, first: int) -> None:
+    """Note where each cut lies: its position times LANES if paired, or else its last counter."""
+    rack, item, apart = (work.positions, 0, 1) if paired else (work.counts, stride - 1, stride)
+    for cut in range(n_cuts):
+        store(trace, first + cut, real(pick(rack, item, apart, work.cuts, cut)))
 
 
 @step
@@ -151,4 +169,6 @@ def _lists(scratch: NDArray[np.int32], starts: NDArray[np.int64]) -> Work:
         raw(scratch, starts[5], np.int32),
         raw(scratch, starts[6], np.int32),
         raw(scratch, starts[7], np.int32),
+        raw(scratch, starts[8], np.int32),
+        raw(scratch, starts[9], np.int32),
     )

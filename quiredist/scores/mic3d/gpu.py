@@ -13,7 +13,7 @@ from quiredist.scores.mic3d.candidates import WALK_COLUMNS
 from quiredist.scores.mic3d.genes import Genes
 from quiredist.scores.mic3d.plan import FREE_BINS, SLOTS, WIDTH, Plan, with_usual_slots
 from quiredist.scores.mic3d.threads import WARP
-from quiredist.scores.mic3d.work import Work, work_sizes
+from quiredist.scores.mic3d.work import work_sizes
 
 WARPS_PER_BLOCK = 1
 MOST_SHARED_BYTES = 48 * 2**10  # what every card gives a block
@@ -31,6 +31,16 @@ class DeviceGenes(NamedTuple):
     order: Any
     tied: Any
     bins: Any  # [group of WARP genes, item · WARP + lane]
+
+
+class _ThreadWork(NamedTuple):
+    """The lists of `Work` that a GPU needs."""
+
+    ends: Any
+    counts: Any
+    left: Any
+    right: Any
+    cuts: Any
 
 
 def upload_genes(genes: Genes) -> DeviceGenes:
@@ -172,7 +182,7 @@ def _search(inputs: Any, job: Any, words: Any, halves: Any) -> None:
             words[at_right + lane :],
             words[at_cuts + lane :],
         )
-        work = Work(ends, counts, left, right, cuts, cuts, cuts, cuts)
+        work = _ThreadWork(ends, counts, left, right, cuts)
         own_bins = bins[gene // WARP][gene % WARP :]
         best, all_fitted = 0.0, True
         for k in range(2, len(plan.limits) + 2):

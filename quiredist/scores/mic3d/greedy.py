@@ -10,7 +10,7 @@ a new cut changes only one of them for each candidate, and only within its own b
 from typing import Any
 
 from quiredist.jit import step
-from quiredist.scores.mic3d.lanes import largest, magnitude, real, select, smallest, wide
+from quiredist.scores.mic3d.lanes import largest, magnitude, real, select, wide
 from quiredist.scores.mic3d.racks import load, pick, store
 from quiredist.scores.mic3d.sums import stage_sums, staged_sum
 
@@ -22,33 +22,6 @@ def stronger(a: Any, b: Any) -> Any:
     """The score of larger magnitude, the negative one on a draw."""
     size_a, size_b = magnitude(a), magnitude(b)
     return select((size_a > size_b) | ((size_a == size_b) & (a < b)), a, b)
-
-
-@step
-def weigh_first_cuts(end: Any, k: int, stride: int, tables: Any, work: Any) -> None:
-    last_slot = largest(end)
-    stage_sums(work, tables, 0, wide(0), wide(last_slot + 1), k, stride)
-    whole = staged_sum(work, tables, 0, last_slot, k, stride)
-    for slot in range(1, last_slot):
-        store(work.left, slot, staged_sum(work, tables, 0, slot, k, stride) - whole)
-    stage_sums(work, tables, last_slot, wide(0), end, k, stride)
-    for slot in range(1, last_slot):
-        right = staged_sum(work, tables, last_slot, slot, k, stride)
-        store(work.right, slot, right)
-        store(work.left, slot, select(end > slot, load(work.left, slot), SPENT - right))
-
-
-@step
-def best_cut(total: Any, last_slot: int, work: Any) -> Any:
-    """The lowest slot that takes `total` furthest from 0, or 0 if all are spent."""
-    choice, choice_size, here = wide(0), wide(-1), wide(0)
-    for slot in range(1, last_slot):
-        here = wide(here + 1)
-        gain = wide(load(work.left, slot) + load(work.right, slot))
-        size = wide(select(gain == SPENT, -1, magnitude(wide(total + gain))))
-        choice = select(size > choice_size, here, choice)
-        choice_size = select(size > choice_size, size, choice_size)
-    return choice
 
 
 @step
@@ -66,43 +39,50 @@ def bin_around(cut: Any, cuts: Any, n_cuts: int, end: Any) -> Any:
 def cut_greedily(
     end: Any, k: int, free_bins: int, stride: int, tables: Any, work: Any, trace: Any, traced: int
 ) -> Any:
-    """The strongest score on the way to `free_bins` bins.
+    """The strongest score on the way to `free_bins` bins. `end` is each lane's last slot.
 
-    `end` is each lane's last slot. Where `traced` is not negative, each round's score and the size
-    counter of its cut go to `trace`, from that item on.
+    Where `traced` is not negative, each round's score goes to `trace`, from that item on.
     """
     counts, cuts, last_slot = work.counts, work.cuts, largest(end)
-    pivot = last_slot + 1  # holds the counts at each lane's latest cut
-    weigh_first_cuts(end, k, stride, tables, work)
+    stage_sums(work, tables, 0, wide(0), wide(last_slot + 1), k, stride)
+    for slot in range(1, last_slot):
+        left = staged_sum(work, tables, 0, slot, k, stride)
+        store(work.left, slot, select(end > slot, left, SPENT))
+        store(work.right, slot, 0)
+    # The end acts as the first cut, which fills in every candidate's right side.
+    cut, low, high, pivot = end, wide(0), end, last_slot
+    cut_left, cut_right = staged_sum(work, tables, 0, last_slot, k, stride), wide(0)
     total, best = wide(0), real(0.0)
-    for n_cuts in range(free_bins - 1):
-        cut = best_cut(total, last_slot, work)
-        store(cuts, n_cuts, cut)
-        cut_left, cut_right = (
-            pick(work.left, 0, 1, cuts, n_cuts),
-            pick(work.right, 0, 1, cuts, n_cuts),
-        )
-        total = wide(select(cut > 0, total + cut_left + cut_right, total))
-        score = real(select(cut > 0, total, 0)) / tables.divisors[n_cuts + 2]
-        best = stronger(best, score)
-        if traced >= 0:
-            store(trace, traced + 2 * n_cuts, score)
-            store(
-                trace, traced + 2 * n_cuts + 1, real(pick(counts, stride - 1, stride, cuts, n_cuts))
-            )
-        if n_cuts + 2 == free_bins:
-            break
 
-        for counter in range(stride):
-            store(counts, pivot * stride + counter, pick(counts, counter, stride, cuts, n_cuts))
-        low, high = bin_around(cut, cuts, n_cuts, end)
+    for n_cuts in range(free_bins - 1):
         stage_sums(work, tables, pivot, low, high, k, stride)
-        here = wide(smallest(low))
-        for slot in range(smallest(low) + 1, largest(high)):
+        choice, choice_size, here = wide(0), wide(-1), wide(0)
+        for slot in range(1, last_slot):
             here = wide(here + 1)
             facing = staged_sum(work, tables, pivot, slot, k, stride)
             before, after = (low < here) & (here < cut), (cut < here) & (here < high)
             left = select(after, facing - cut_right, load(work.left, slot))
-            store(work.left, slot, select(cut == here, SPENT - cut_right, left))
-            store(work.right, slot, select(before, facing - cut_left, load(work.right, slot)))
+            left = select(cut == here, SPENT - cut_right, left)
+            right = select(before, facing - cut_left, load(work.right, slot))
+            store(work.left, slot, left)
+            store(work.right, slot, right)
+            gain = wide(left + right)
+            size = wide(select(gain == SPENT, -1, magnitude(wide(total + gain))))
+            choice = select(size > choice_size, here, choice)
+            choice_size = select(size > choice_size, size, choice_size)
+
+        cut = choice
+        store(cuts, n_cuts, cut)
+        cut_left = pick(work.left, 0, 1, cuts, n_cuts)
+        cut_right = pick(work.right, 0, 1, cuts, n_cuts)
+        total = wide(select(cut > 0, total + cut_left + cut_right, total))
+        score = real(select(cut > 0, total, 0)) / tables.divisors[n_cuts + 2]
+        best = stronger(best, score)
+        if traced >= 0:
+            store(trace, traced + n_cuts, score)
+        if n_cuts + 2 < free_bins:
+            low, high = bin_around(cut, cuts, n_cuts, end)
+            pivot = last_slot + 1  # gets the counts at each lane's own cut
+            for item in range(stride):
+                store(counts, pivot * stride + item, pick(counts, item, stride, cuts, n_cuts))
     return best

@@ -160,7 +160,7 @@ for _function, _emit in {
     operator.truediv: ir.IRBuilder.fdiv,
     operator.and_: ir.IRBuilder.and_,
     operator.or_: ir.IRBuilder.or_,
-    operator.lshift: ir.IRBuilder.shl,
+    operator.rshift: ir.IRBuilder.lshr,
     select: ir.IRBuilder.select,
     magnitude: _emit_magnitude,
     distance: _emit_distance,
@@ -203,7 +203,7 @@ def _reducer(operation: str) -> Any:
 
 
 # One scalar from all lanes.
-largest, smallest, summed = _reducer("smax"), _reducer("smin"), _reducer("add")
+largest, summed = _reducer("smax"), _reducer("add")
 
 
 @intrinsic

@@ -4,7 +4,7 @@ They are emitted directly, as one function that the steps call by its address. T
 in numba, and optimising it again in every step that inlines it, would double the time to compile.
 """
 
-from itertools import product
+from functools import reduce
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -15,8 +15,9 @@ from numba.extending import intrinsic
 from quiredist.scores.mic3d.lanes import LANES
 from quiredist.scores.mic3d.racks import store_as_written
 
-AT_ONCE = 8  # the most counters in one pass
+AT_ONCE = 8  # the most items in one pass
 HEAD = 6  # those in a pass that does not finish its row; this leaves at least three for the last
+MOST_PAIRED = 14  # bins; paired counters always take one pass
 STAGE_ITEMS = AT_ONCE + 1
 _I16, _I32, _I64 = ir.IntType(16), ir.IntType(32), ir.IntType(64)
 _RACK = _I32.as_pointer()
@@ -74,33 +75,20 @@ def look_up_loops(typing: Any) -> Any:
     return types.voidptr(), emit
 
 
-def _emit_loops(builder: Any, *arguments: Any) -> None:
-    table, case, source, stride, sums, stop, places, n_listed = arguments
+def _emit_loops(builder: Any, table: Any, case: Any, *arguments: Any) -> None:
+    source, stride, sums, stop, places, n_listed = arguments
     done = builder.append_basic_block()
     switch = builder.switch(case, done)
-
-    def at(rack: Any, *offsets: Any) -> Any:
-        for offset in offsets:
-            rack = builder.gep(rack, [_I64(offset) if isinstance(offset, int) else offset])
-        return rack
-
-    def add_up(indices: list[Any], last_subtracts: bool, address: Any) -> None:
-        *terms, last = (builder.load(at(table, index)) for index in indices)
-        total = builder.neg(last) if last_subtracts else last
-        for term in terms:
-            total = builder.add(total, term)
-        store_as_written(builder, total, address)
-
-    for width, paired in product([0, *range(3, AT_ONCE + 1)], (0, 1)):
+    variants = [(width, 0) for width in (0, *range(3, AT_ONCE + 1))]
+    for width, paired in variants + [(k + 1, 1) for k in range(2, MOST_PAIRED + 1)]:
         block = builder.append_basic_block()
         switch.add_case(2 * width + paired, block)
         builder.position_at_end(block)
-        n_counters = width or HEAD
+        emitter = _Sums(builder, table, width, paired)
         with builder.if_else(cgutils.is_neg_int(builder, n_listed)) as (every, listed):
             with listed, cgutils.for_range(builder, n_listed) as loop:
-                place = _unsigned(builder, at(places, loop.index), _I32)
-                indices = _one_lane(builder, at(source, place), n_counters, paired)
-                add_up(indices, width > 0, at(sums, place))
+                place = builder.zext(builder.load(builder.gep(places, [loop.index])), _I64)
+                emitter.one_lane(builder.gep(source, [place]), builder.gep(sums, [place]))
             with (
                 every,
                 cgutils.for_range(builder, stop, start=_I64(1)) as slots,
@@ -110,36 +98,58 @@ def _emit_loops(builder: Any, *arguments: Any) -> None:
                     builder.mul(pairs.index, _I64(2)),
                     builder.mul(slots.index, _I64(LANES)),
                 )
-                counters = at(source, builder.mul(first, stride), lane)
-                results = at(sums, builder.mul(first, _I64(STAGE_ITEMS)), lane)
-                if paired:
-                    for side in (0, 1):
-                        indices = _one_lane(builder, at(counters, side), n_counters, paired)
-                        add_up(indices, width > 0, at(results, side))
-                else:
-                    both = [
-                        _halves(builder, at(counters, c * LANES), _I64) for c in range(n_counters)
-                    ]
-                    for side in (0, 1):
-                        add_up([halves[side] for halves in both], width > 0, at(results, side))
+                items, results = (
+                    builder.gep(builder.gep(rack, [builder.mul(first, size)]), [lane])
+                    for rack, size in ((source, stride), (sums, _I64(STAGE_ITEMS)))
+                )
+                emitter.two_lanes(items, results)
         builder.branch(done)
     builder.position_at_end(done)
     builder.ret_void()
 
 
-def _one_lane(builder: Any, first: Any, n_counters: int, paired: int) -> list[Any]:
-    items = [builder.gep(first, [_I64(item * LANES)]) for item in range(n_counters)]
-    if not paired:
-        return [_unsigned(builder, item, _I32) for item in items]
-    indices = [half for item in items[: n_counters // 2] for half in _halves(builder, item, _I32)]
-    return indices + _halves(builder, items[n_counters // 2], _I32)[1:] * (n_counters % 2)
+class _Sums(NamedTuple):
+    """Emits one variant's sums. Loads limit the speed, so one brings two indices where it can."""
 
+    builder: Any
+    table: Any
+    width: int
+    paired: int
 
-def _halves(builder: Any, address: Any, whole: Any) -> list[Any]:
-    """Loads limit the speed, so two indices come in one."""
-    both, bits = _unsigned(builder, address, whole), whole.width // 2
-    return [builder.and_(both, _I64(2**bits - 1)), builder.lshr(both, _I64(bits))]
+    def one_lane(self, first: Any, result: Any) -> None:
+        builder, indices = self.builder, self._items(first, _I32)
+        if self.paired:
+            both = reduce(builder.add, indices)
+            indices = [half for item in indices for half in self._halves(item)]
+            if len(indices) < self.width:
+                indices.append(builder.trunc(builder.add(both, self._halves(both)[1]), _I16))
+        self._add_up(indices, result)
 
+    def two_lanes(self, first: Any, results: Any) -> None:
+        both = [] if self.paired else [self._halves(item) for item in self._items(first, _I64)]
+        for lane in (0, 1):
+            result = self.builder.gep(results, [_I64(lane)])
+            if self.paired:
+                self.one_lane(self.builder.gep(first, [_I64(lane)]), result)
+            else:
+                self._add_up([halves[lane] for halves in both], result)
 
-def _unsigned(builder: Any, address: Any, whole: Any) -> Any:
-    return builder.zext(builder.load(builder.bitcast(address, whole.as_pointer())), _I64)
+    def _items(self, first: Any, whole: Any) -> list[Any]:
+        builder, n_items = self.builder, self.width // 2 if self.paired else self.width or HEAD
+        addresses = (builder.gep(first, [_I64(item * LANES)]) for item in range(n_items))
+        return [builder.load(builder.bitcast(at, whole.as_pointer())) for at in addresses]
+
+    def _halves(self, both: Any) -> list[Any]:
+        bits = both.type.width // 2
+        return [
+            self.builder.and_(both, both.type(2**bits - 1)),
+            self.builder.lshr(both, both.type(bits)),
+        ]
+
+    def _add_up(self, indices: list[Any], result: Any) -> None:
+        builder = self.builder
+        *terms, last = (
+            builder.load(builder.gep(self.table, [builder.zext(index, _I64)])) for index in indices
+        )
+        total = reduce(builder.add, terms)
+        store_as_written(builder, (builder.sub if self.width else builder.add)(total, last), result)

@@ -154,6 +154,8 @@ def store_pairs(typing: Any, rack: Any, item: Any, low: Any, high: Any) -> Any:
 
 @intrinsic
 def pick_pairs(typing: Any, rack: Any, places: Any, item: Any) -> Any:
+    """`rack[places[item] / LANES]`."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def address(place: Any, lane: int) -> Any:
             return builder.gep(builder.gep(values[0], [place]), [_I64(_PAIR_ORDER.index(lane))])
@@ -161,3 +163,16 @@ def pick_pairs(typing: Any, rack: Any, places: Any, item: Any) -> Any:
         return _gathered(builder, _item(builder, *values[1:]), address)
 
     return WIDE(rack, places, types.intp), emit
+
+
+@intrinsic
+def pick_shared(typing: Any, shared: Any, places: Any, item: Any) -> Any:
+    """`shared[places[item] / LANES]`, from one list for all lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def address(place: Any, lane: int) -> Any:
+            return builder.gep(values[0], [builder.udiv(place, _I64(LANES))])
+
+        return _gathered(builder, _item(builder, *values[1:]), address)
+
+    return WIDE(shared, places, types.intp), emit

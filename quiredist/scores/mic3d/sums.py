@@ -34,8 +34,8 @@ def stage_sums(
         n_listed = _list_places(work, low, lengths)
     item, rest = 0, k + 1
     while item < stride:
-        width = rest if rest <= AT_ONCE else HEAD
-        n_items = (width + tables.paired) >> tables.paired
+        width = rest if rest <= AT_ONCE or tables.paired else HEAD
+        n_items = width >> tables.paired
         source, source_stride = raw(work.counts, item * LANES, np.int32), stride
         if pivot > 0 or n_listed >= 0:
             _stage_spans(source, pivot, stop, stride, n_items, work.stage)

@@ -40,10 +40,6 @@ def largest(value: Any) -> Any:
     return value
 
 
-def smallest(value: Any) -> Any:
-    return value
-
-
 def to_spread(value: Any) -> Any:
     return value
 

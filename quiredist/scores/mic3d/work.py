@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from quiredist.scores.mic3d.lanes import LANES
 from quiredist.scores.mic3d.look_ups import STAGE_ITEMS
 from quiredist.scores.mic3d.plan import FREE_BINS, SLOTS, WIDTH, Plan, counters_per_slot
 
@@ -15,6 +16,8 @@ class Work(NamedTuple):
     right: Any
     cuts: Any  # [round]: the slots cut so far
     # Only a CPU needs the rest, between its vector and its scalar loops.
+    positions: Any  # [slot], times LANES
+    running: Any  # [position], for all lanes: the sum of the counters, in both halves
     by_sample: Any  # [position]
     stage: Any  # [slot, item]: indices to look up, and their sum
     places: Any  # which of those are wanted
@@ -25,7 +28,15 @@ def work_sizes(plan: Plan, n: int) -> Work:
     most = plan.limits.max(axis=0).tolist()
     slots = most[SLOTS]
     counters = int((plan.limits[:, SLOTS] * counters_per_slot(plan.limits, plan.n_rows)).max())
-    ends = (n + most[WIDTH]) // 2 + 1
     return Work(
-        ends, counters, slots, slots, most[FREE_BINS], n + 1, STAGE_ITEMS * slots, slots + 1
+        ends=(n + most[WIDTH]) // 2 + 1,
+        counts=counters,
+        left=slots,
+        right=slots,
+        cuts=most[FREE_BINS],
+        positions=slots,
+        running=n // LANES + 1,
+        by_sample=n + 1,
+        stage=STAGE_ITEMS * slots,
+        places=slots + 1,
     )
