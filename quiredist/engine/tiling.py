@@ -78,7 +78,7 @@ def tile_side(
 ) -> int:
     """The largest side that fits the time and memory budgets and leaves tiles for every core."""
     shortest, longest = (math.sqrt(seconds / seconds_per_pair) for seconds in TILE_SECONDS)
-    shortest = 2 ** round(math.log2(shortest))  # rounded down, tiles would be mostly overhead
-    side = min(max(shortest, n_genes / 16), longest, BLOCK_BYTES / bytes_per_gene)
+    wanted = 2 ** round(math.log2(max(shortest, n_genes / 16)))  # small tiles are much overhead
+    side = min(wanted, longest, BLOCK_BYTES / bytes_per_gene)
     side = min(side, MAX_GPU_SIDE if on_gpu else MAX_SIDE)
     return max(LANES, 2 ** int(math.log2(max(side, 1))))
