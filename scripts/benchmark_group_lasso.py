@@ -33,7 +33,7 @@ def problem(n_samples, n_genes, n_sets, singletons):
     module_of = np.arange(n_genes) // 100
     z = rng.normal(size=(n_samples, n_genes))
     z += 0.7 * rng.normal(size=(n_samples, module_of[-1] + 1))[:, module_of]
-    z = (z - z.mean(axis=0)) / z.std(axis=0)
+    z = np.asfortranarray((z - z.mean(axis=0)) / z.std(axis=0))  # by column, as the peers get it
     sets = []
     for size in np.clip(rng.lognormal(3.3, 1.1, n_sets), 5, 500).astype(int):
         near = 100 * rng.choice(module_of) + rng.integers(100, size=size // 3)

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from quiredist.data.names import as_text
 from quiredist.errors import InputError
+from quiredist.models.estimator_input import as_table
 from quiredist.models.knowledge import match_knowledge
 from quiredist.models.methods import SETTINGS, find_method
 from quiredist.models.term_table import group_table, term_table
@@ -93,6 +94,7 @@ class QuireClassifier(ClassifierMixin, BaseEstimator):
         """Samples that share a value of `patients` stay in the same inner fold."""
         params = self.get_params(deep=False)
         method = find_method("quire", {key: params[key] for key in SETTINGS if key in params})
+        X = as_table(X)
         columns = getattr(X, "columns", None)
         x, y = validate_data(self, X, y, **self._input_rules())
         check_classification_targets(y)
@@ -132,7 +134,7 @@ class QuireClassifier(ClassifierMixin, BaseEstimator):
 
     def _values(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "model_")
-        return validate_data(self, X, reset=False, **self._input_rules())
+        return validate_data(self, as_table(X), reset=False, **self._input_rules())
 
     def _input_rules(self) -> dict[str, Any]:
         finite = True if self.missing == "stop" else "allow-nan"

@@ -15,6 +15,7 @@ from quiredist.models.tuning import Method
 from quiredist.solvers.svc import Machines, check_size
 
 FOLDS = 10
+STRIP = 64  # samples
 _FOLD_STREAM = 10
 
 
@@ -22,10 +23,16 @@ def accuracy_curve(z: np.ndarray, y: np.ndarray, fold_of: np.ndarray, cost: floa
     """For w = 1, 2, …, the cross-validated accuracy on the first w genes of `z[sample, gene]`."""
     samples = np.arange(len(y))
     machines = Machines(y, cost, used=fold_of != np.arange(fold_of.max() + 1)[:, None])
-    distances, curve = np.zeros((len(y), len(y))), np.empty(z.shape[1])
+    strips = [slice(top, top + STRIP) for top in range(0, len(y), STRIP)]
+    distances = [np.zeros((len(y[rows]), len(y[: rows.stop]))) for rows in strips]
+    gram, curve = np.empty((len(y), len(y))), np.empty(z.shape[1])
     for w, gene in enumerate(z.T):
-        distances += np.subtract.outer(gene, gene) ** 2
-        held_out = machines.fit(gaussian(distances, w + 1))[fold_of, samples]
+        # The lower triangle, in pieces that stay in the cache.
+        for rows, strip in zip(strips, distances, strict=True):
+            strip += np.subtract.outer(gene[rows], gene[: rows.stop]) ** 2
+            gram[rows, : rows.stop] = part = gaussian(strip, w + 1)
+            gram[: rows.stop, rows] = part.T
+        held_out = machines.fit(gram)[fold_of, samples]
         curve[w] = np.mean((held_out > 0) == y)
     return curve
 

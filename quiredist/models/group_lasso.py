@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from quiredist.models.estimator_input import as_table
 from quiredist.models.knowledge import match_knowledge
 from quiredist.models.preparation import prepare
 from quiredist.solvers.group_lasso import group_lasso_path
@@ -53,6 +54,7 @@ class OverlappingGroupLasso(RegressorMixin, BaseEstimator):
         self.weighting = weighting
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        X = as_table(X)
         x, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         positions = pd.RangeIndex(x.shape[1])
         # scikit-learn keeps only names that are text, but Entrez genes are named by numbers.
@@ -81,4 +83,5 @@ class OverlappingGroupLasso(RegressorMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        return validate_data(self, X, dtype=np.float64, reset=False) @ self.coef_ + self.intercept_
+        x = validate_data(self, as_table(X), dtype=np.float64, reset=False)
+        return x @ self.coef_ + self.intercept_

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from quiredist.engine.launch import open_runner
 from quiredist.engine.pair_passes import tile_mapper
+from quiredist.models.estimator_input import as_table
 from quiredist.solvers.lasso import lasso_path
 from quiredist.solvers.products import KIND_NAMES, ProductDesign
 
@@ -53,7 +54,7 @@ class InteractionLasso(RegressorMixin, BaseEstimator):
         self.client = client
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        X, y = validate_data(self, X, y, dtype=[np.float64, np.float32], y_numeric=True)
+        X, y = validate_data(self, as_table(X), y, dtype=[np.float64, np.float32], y_numeric=True)
         design = ProductDesign(X, form=self.form, penalties=(1, self.product_penalty, 1))
         with open_runner(self.workers, self.client) as runner:
             path = lasso_path(design, y, alphas=[float(self.alpha)], map_tiles=tile_mapper(runner))
@@ -77,7 +78,7 @@ class InteractionLasso(RegressorMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        X = validate_data(self, as_table(X), dtype=[np.float64, np.float32], reset=False)
         return self._terms.columns(X) @ self.coef_ + self.intercept_
 
     def __sklearn_clone__(self) -> Self:

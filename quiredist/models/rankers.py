@@ -16,6 +16,8 @@ from quiredist.scores.catalogue import find_score
 from quiredist.scores.mic import mic_scores
 from quiredist.scores.mrmr import mrmr_order
 from quiredist.scores.pair_score import PairScore
+from quiredist.scores.simple.contrast import Classes
+from quiredist.scores.simple.tsg import Tsg
 from quiredist.solvers.rfe import rfe_order
 
 _PAIRS_PER_GENE = 100  # how many more pairs a further scan keeps
@@ -107,12 +109,14 @@ def _rfe(training: Training, genes: np.ndarray, count: int) -> np.ndarray:
 
 
 def _tsg(training: Training, genes: np.ndarray, count: int) -> np.ndarray:
-    score, values, labels = find_score("tsg"), training.x.T[genes], _codes(training)
-    everyone, totals = score.prepare(values, labels.max() + 1), np.zeros(len(genes))
+    score, labels = Tsg(), _codes(training)
+    values = score.narrowed(score.prepare(training.x.T[genes], labels.max() + 1))
+    lanes, classes = np.ascontiguousarray(values.T), Classes.of(labels[None])
+    totals, scores = np.zeros(len(genes)), np.empty((1, 1, len(genes)))
     chosen = _scan(training, genes, score, 1)[0].tolist()
     for done in range(count - 1):
-        gene = score.prepare(values[chosen[done], None], labels.max() + 1)
-        totals += score.score_tile(gene, everyone, labels)[0]
+        score.fill(values[chosen[done], None], lanes, classes, scores)
+        totals += scores[0, 0]
         if done:
             totals[chosen] = -np.inf
             chosen.append(int(np.round(totals, 8).argmax()))

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from quiredist.data.names import as_text
 from quiredist.engine.launch import open_runner
 from quiredist.errors import InputError
+from quiredist.models.estimator_input import as_table
 from quiredist.models.knowledge import match_knowledge
 from quiredist.models.rankers import RANKERS, by_synergy
 from quiredist.models.training import Training
@@ -35,6 +36,7 @@ class RankSelector(SelectorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         if not isinstance(self.n_genes, int | np.integer) or self.n_genes < 1:
             raise InputError(f"n_genes must be a whole number of at least 1, not {self.n_genes!r}.")
+        X = as_table(X)
         columns = getattr(X, "columns", None)
         x, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
@@ -46,6 +48,9 @@ class RankSelector(SelectorMixin, BaseEstimator):
         genes = genes if columns is None else [as_text(name) for name in columns]
         self._keep(Training(x, labels, len(classes), genes, match_knowledge([], None, None)))
         return self
+
+    def transform(self, X: Any) -> Any:
+        return super().transform(as_table(X))
 
     def _keep(self, training: Training) -> None:
         self.ranked_genes_ = RANKERS[self._ranker](training, self.n_genes).genes

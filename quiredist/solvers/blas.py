@@ -158,6 +158,13 @@ def add_outer(out: np.ndarray, kept: float, a: np.ndarray) -> None:
     _dsyrk((UPPER, PLAIN, m, k, 1.0, a, m, kept, out, m))
 
 
+@lean_kernel
+def subtract_outer(out: np.ndarray, a: np.ndarray) -> None:
+    """out −= aᵀ·a, in both triangles."""
+    k, m = a.shape
+    _dgemm((PLAIN, TRANSPOSED, m, m, k, -1.0, a, m, a, m, 1.0, out, m))
+
+
 @inner
 def row_products(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """The top left corner of out ← a·bᵀ"""

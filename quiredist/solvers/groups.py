@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from quiredist.errors import InputError
+from quiredist.solvers.vectors import union
 
 Weighting = Literal["sqrt", "none"]
 
@@ -98,7 +99,5 @@ def _distinct_positions(
             f"Group {numbers[outside[0]]} holds position {columns[outside[0]]}, but there are "
             f"{n_columns} columns. Use positions from 0 to {n_columns - 1}."
         )
-    keys = np.sort(numbers * n_columns + columns, kind="stable")  # quick on sets that are in order
-    distinct = np.diff(keys, prepend=-1) > 0
-    numbers = numbers[distinct]
-    return keys[distinct] - numbers * n_columns, np.bincount(numbers, minlength=len(sets))
+    numbers, columns = np.divmod(union(numbers * n_columns + columns), n_columns)
+    return columns, np.bincount(numbers, minlength=len(sets))

@@ -17,7 +17,7 @@ from quiredist.solvers.lasso_losses import LOSSES, LogisticLoss, SquaredLoss
 from quiredist.solvers.paths import penalty_grid, warn_unless_converged
 from quiredist.solvers.products import ProductDesign, Terms
 from quiredist.solvers.products_search import MapTiles, TermSearch
-from quiredist.solvers.vectors import Floats, Ints
+from quiredist.solvers.vectors import Floats, Ints, are_among, union
 
 DEFAULT_RATIOS = np.geomspace(1, 0.01, 100)
 VIOLATION = 1 + 1e-9  # a gradient, in units of λ
@@ -84,7 +84,7 @@ def lasso_path(
     solved = solver.solve(lambdas)
     points = [solved.get(lam, solver.null) for lam in lambdas]
 
-    keys = np.unique(np.concatenate([point.keys for point in points]))
+    keys = union(*(point.keys for point in points))
     terms = design.terms(keys)
     weights = np.zeros((len(points), len(keys)))
     for row, point in zip(weights, points, strict=True):
@@ -133,7 +133,7 @@ class _PathSolver:
         """Solve a window. The terms that are near entering at its end begin the next pool."""
         points = [start] * len(lambdas)
         waiting, last = np.arange(len(lambdas)), len(lambdas) - 1
-        pool = np.union1d(start.keys, self._near)
+        pool = union(start.keys, self._near)
         for _ in range(self._max_passes):
             weights = np.zeros(len(pool))
             weights[np.searchsorted(pool, start.keys)] = start.weights
@@ -150,14 +150,14 @@ class _PathSolver:
                 primal = fits.losses[i] + lambdas[t] * np.abs(fits.weights[i]).sum()
                 gap = 1 - self._loss.dual(fits.residuals[i] / max(1, largest[i])) / primal
                 points[t] = _Point(pool[used], fits.weights[i, used], fits.intercepts[i], abs(gap))
-                if largest[i] > VIOLATION and not np.isin(found[i], pool).all():
+                if largest[i] > VIOLATION and not are_among(found[i], pool).all():
                     unsettled.append(t)
             if waiting[-1] == last:
                 self._near = found[-1]
             if not unsettled:
                 break
             waiting, start = np.array(unsettled), points[unsettled[0]]
-            pool = np.union1d(pool, np.concatenate(found))
+            pool = union(pool, *found)
         return points
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from quiredist.errors import InputError
 from quiredist.solvers import term_columns
-from quiredist.solvers.vectors import Floats, Ints
+from quiredist.solvers.vectors import Floats, Ints, are_among
 
 GENE, PRODUCT, EDGE = 0, 1, 2
 KIND_NAMES = ("gene", "product", "edge")
@@ -117,7 +117,7 @@ class ProductDesign:
         pairs[:, 0], pairs[:, 1] = np.where(single, last, above - 1), np.where(single, -1, last)
         terms = _describe(self.values, pairs, self.form)
         if len(self._edge_keys):
-            edge = np.isin(keys, self._edge_keys)
+            edge = are_among(keys, self._edge_keys)
             if self.has_products and self.penalties[PRODUCT] < self.penalties[EDGE]:
                 edge &= last >= self.n_paired
             terms.kinds[edge] = EDGE
@@ -155,7 +155,8 @@ def _genes_of(x: NDArray[Any], pairs: Ints) -> tuple[Floats, Ints]:
 
 def _plain(values: ArrayLike, dtype: type) -> NDArray[Any]:
     """The one layout that the kernels are compiled for."""
-    return np.require(values, dtype, ["C", "W", "E"])
+    array: NDArray[Any] = np.ascontiguousarray(values, dtype)
+    return array if array.flags.writeable else array.copy()
 
 
 def _check_form(form: str) -> None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from quiredist.solvers.blas import subtract_outer
 from quiredist.solvers.svc import Machines
 
 ONE_BY_ONE = 200  # above this many genes, a tenth leaves at each step
@@ -21,11 +22,11 @@ def rfe_order(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
     order, left = np.arange(z.shape[1]), z.shape[1]
     values, gram = np.ascontiguousarray(z.T), z @ z.T
     while left > 1:
-        machines.fit(gram / left)
+        machines.fit(gram, scale=1 / left)
         merit = np.square(values @ machines.weights.T).sum(axis=1)
         ranks = np.lexsort((order[:left], -merit))
         order[:left] = order[ranks]
         left = max(left - left // 10, ONE_BY_ONE) if left > ONE_BY_ONE else left - 1
         leaving, values = values[ranks[left:]], values[ranks[:left]]
-        gram -= leaving.T @ leaving
+        subtract_outer(gram, leaving)
     return order
