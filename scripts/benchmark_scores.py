@@ -1,11 +1,12 @@
 """Time whole scans of the prostate cohort with each simple score, beside MDFS, on one core.
 
 pip install ".[benchmark]"
-QUIREDIST_DATA=FOLDER python scripts/benchmark_scores.py [SCORE ...]
+QUIREDIST_DATA=FOLDER python scripts/benchmark_scores.py [SCORE ...] [--genes N]
 """
 
+import argparse
+import math
 import os
-import sys
 import time
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -31,14 +32,18 @@ def cpu_seconds(function, *args, **options):
 
 
 def main():
-    cohort = read_cohort("prostate_singh")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("scores", nargs="*", default=list(SCORES)[1:])
+    parser.add_argument("--genes", type=int, help="only so many, for a smaller scan")
+    chosen = parser.parse_args()
+    cohort = read_cohort("prostate_singh").isel(gene=slice(chosen.genes))
     n_genes = cohort.sizes["gene"]
     n_pairs = n_genes * (n_genes - 1) // 2
     values = cohort["expression"].transpose("sample", "gene").values[:, :MDFS_GENES]
     labels = np.unique(cohort["class"].values, return_inverse=True)[1].astype(np.intc)
     options = {"divisions": 1, "discretizations": 1, "return_matrix": True}
     theirs = cpu_seconds(mdfs.compute_tuples, np.asfortranarray(values, float), labels, **options)
-    theirs *= n_pairs / (MDFS_GENES * (MDFS_GENES - 1) // 2)
+    theirs *= n_pairs / math.comb(values.shape[1], 2)
 
     def report(name, seconds):
         print(
@@ -47,7 +52,7 @@ def main():
 
     print("| score | seconds | million pairs a second | against MDFS |\n" + "| --- " * 4 + "|")
     report("MDFS, one discretisation", theirs)
-    for name in sys.argv[1:] or list(SCORES)[1:]:
+    for name in chosen.scores:
         report(name, cpu_seconds(qd.scan, cohort, "class", score=name, workers=1, progress=False))
 
 

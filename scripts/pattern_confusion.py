@@ -1,7 +1,5 @@
 """How often planted pairs get each pattern label: the table of docs/patterns.md."""
 
-import time
-
 import numpy as np
 from scipy.stats import rankdata
 
@@ -64,13 +62,6 @@ def main():
     scores = np.triu(score.score_tile(score.prepare(values, 2), None, labels), 1)
     best = np.column_stack(np.unravel_index(np.argsort(-scores, axis=None)[:200], scores.shape))
     print("\nThe best 200 pairs of 1,500 noise genes, n = 100:", shares(values, best, labels))
-
-    for n_samples in (102, 1020):
-        values, pairs, labels = plant(SHAPES["XOR"], 1000, n_samples, 0.1, rng)
-        grids = score.grids(values, pairs, labels)
-        start = time.process_time()
-        label_patterns(values, pairs, grids, labels)
-        print(f"1,000 pairs, n = {n_samples}: {time.process_time() - start:.2f} s")
 
 
 if __name__ == "__main__":
