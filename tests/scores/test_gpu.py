@@ -58,8 +58,12 @@ class TestOnDevice:
     cpu, gpu = Mic3d(), Mic3d().on_gpu()
 
     @pytest.mark.parametrize("scratch", ["shared", "global"])
-    @pytest.mark.parametrize(("n", "n_classes"), [(45, 2), (24, 3)])
-    def test_tiles(self, n, n_classes, scratch, monkeypatch):
+    @pytest.mark.parametrize(
+        ("n", "n_classes", "packed"), [(45, 2, True), (24, 3, True), (45, 2, False), (24, 3, False)]
+    )
+    def test_tiles(self, n, n_classes, packed, scratch, monkeypatch):
+        if not packed:
+            monkeypatch.setattr(type(self.gpu), "counter_range", 0)
         if scratch == "global":
             monkeypatch.setattr("quiredist.scores.mic3d.gpu.MOST_SHARED_BYTES", 0)
         values, labels = awkward_cohort(n, n, n_classes, n_genes=6)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from quiredist.scores.mic3d.plan import SHORT_RANGE, make_plan
+from quiredist.scores.mic3d.plan import SHORT_RANGE, plan_for
 
 pytest.importorskip("numba_cuda")
 
@@ -23,7 +23,7 @@ def test_every_kernel_compiles_for_an_h100(monkeypatch):
 
     card = SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
-    plan, places, walks = make_plan((51, 51), 0.6, 5, SHORT_RANGE), array(2, "i4"), array(3, "i2")
+    plan, places, walks = plan_for((51, 51), 0.6, 5, SHORT_RANGE), array(2, "i4"), array(3, "i2")
     search = (walks, array(2, "u1"), places, plan, (1, 1, 1, 1), True, array(3))
     genes, counts = (array(2, "u2"), array(2, "?")), array(1, "i4")
     for kernel, arguments in [

@@ -1,10 +1,12 @@
 """What the search does for every pair: it follows from the sample and class counts alone."""
 
 import math
-from functools import lru_cache
-from typing import NamedTuple
+import threading
+from functools import lru_cache, reduce
+from typing import NamedTuple, cast
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from quiredist.errors import InputError
@@ -14,6 +16,7 @@ SHORT_RANGE = 2**16
 _MAX_FIXED_BINS = 255  # bins are bytes, and one value marks "no sample"
 _EXACT_DRAWS_UP_TO = 512
 _SPARE_SLOTS = 4  # for nothing, for everything, for the latest cut, and one that shows overflow
+_PLANNING, _latest = threading.Lock(), threading.local()
 
 # Columns of `Plan.limits`.
 FIXED_BINS, FREE_BINS, WIDTH, SLOTS = range(4)
@@ -65,17 +68,32 @@ def grid_limits(n: int, n_classes: int, alpha: float, c: int) -> NDArray[np.int3
     return np.array(rows, np.int32)
 
 
+def plan_for(class_sizes: tuple[int, ...], alpha: float, c: int, counter_range: int) -> Plan:
+    """Counters are packed if they then stay below `counter_range`.
+
+    A table can be large, so threads share one and few are cached. Each thread also holds on to its
+    latest, or folds that run side by side would keep pushing out each other's.
+    """
+    wanted = class_sizes, alpha, c, counter_range
+    if getattr(_latest, "wanted", None) != wanted:
+        with _PLANNING:
+            _latest.plan, _latest.wanted = _make_plan(*wanted), wanted
+    return cast(Plan, _latest.plan)
+
+
 @lru_cache(maxsize=4)
-def make_plan(class_sizes: tuple[int, ...], alpha: float, c: int, counter_range: int) -> Plan:
-    """Counters are packed if they then stay below `counter_range`."""
+def _make_plan(class_sizes: tuple[int, ...], alpha: float, c: int, counter_range: int) -> Plan:
     n, n_classes = sum(class_sizes), len(class_sizes)
     limits = grid_limits(n, n_classes, alpha, c)
     # |n·I| ≤ n·log2(classes) has to fit 32 bits. Larger terms on the way wrap around harmlessly.
     scale = int(0.99 * 2**31 / (n * math.log2(n_classes)))
     table = _m_log_m(n, scale).astype(np.int32)
     if is_packed(class_sizes, counter_range):
-        in_class = np.ix_(*(np.arange(size + 1, dtype=np.int16) for size in class_sizes))
-        table = sum(table[counts] for counts in in_class) - table[sum(in_class)]
+        # Equal strides along every axis make a view that is indexed by the sum of the counts.
+        shape = [size + 1 for size in class_sizes]
+        by_sum = as_strided(table, shape, table.strides * n_classes, writeable=False)
+        table = reduce(np.add.outer, [table[:length] for length in shape])
+        table -= by_sum
         rows, weights = [0] * n_classes, [stride // table.itemsize for stride in table.strides]
     else:
         rows, weights = list(range(n_classes)), [1] * n_classes
@@ -106,6 +124,7 @@ def counters_per_slot(limits: NDArray[np.int32], n_rows: int) -> NDArray[np.int3
     return (limits[:, FIXED_BINS] + 1) * n_rows
 
 
+@lru_cache(maxsize=32)
 def _m_log_m(n: int, scale: int) -> NDArray[np.int64]:
     """m·log2(m)·scale for m = 0 … n. Integers add exactly, so every device gets the same sums."""
     m = np.arange(n + 1)

@@ -23,13 +23,12 @@ from quiredist.scores.mic3d.plan import (
     counters_per_slot,
     grid_limits,
     is_packed,
-    make_plan,
+    plan_for,
 )
 from quiredist.scores.pair_score import Draws, PairScore
 from quiredist.scores.tile_best import TileBest, Wanted
 
 _GPU = Lock()  # numba-cuda is not safe to call from two threads at once
-_PLANNING = Lock()  # or every thread would build a large table of its own
 _SECONDS_PER_LOOKUP = 4.2e-10
 _SECONDS_PER_SAMPLE_VISIT = 7e-10
 
@@ -87,8 +86,7 @@ class Mic3d(PairScore):
 
     def _plan(self, labels: NDArray[np.integer]) -> tuple[NDArray[np.int32], Plan]:
         class_sizes = tuple(np.bincount(labels).tolist())
-        with _PLANNING:
-            plan = make_plan(class_sizes, self.alpha, self.c, self.counter_range)
+        plan = plan_for(class_sizes, self.alpha, self.c, self.counter_range)
         return np.array(labels, np.int32), plan
 
 
