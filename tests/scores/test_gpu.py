@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 from importlib.util import find_spec
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -107,3 +108,31 @@ class TestOnDevice:
         ]
         cpu, gpu = (score.score_draws(values, blocks) for score in (self.cpu, self.gpu))
         assert np.array_equal(cpu, gpu)
+
+    @pytest.fixture
+    def launches(self, monkeypatch):
+        """Counts what reaches the device, and keeps the null small enough for the simulator."""
+        from quiredist.scores.mic3d import gpu
+
+        monkeypatch.setattr("quiredist.scores.null._PANEL_SCORES_PER_PAIR", 4)
+        monkeypatch.setattr(gpu, "score_blocks", Mock(wraps=gpu.score_blocks))
+        return gpu.score_blocks
+
+    def test_a_scan_with_permutations(self, launches):
+        values, labels = awkward_cohort(5, 16, 2, n_genes=4)
+        cpu, gpu = (
+            qd.scan(values.T, labels, permutations=2, device=device, progress=False)
+            for device in ("cpu", "cuda")
+        )
+        assert launches.call_count == 4  # the scan, its null and each permutation
+        assert cpu.pairs.equals(gpu.pairs)
+        assert cpu.histograms.equals(gpu.histograms)
+
+    def test_scans_inside_folds(self, launches):
+        values, labels = np.random.default_rng(0).random((24, 3)), np.arange(24) % 2
+        options = {"methods": "synergy-svc", "folds": 2, "repeats": 1, "progress": False}
+        cpu, gpu = (
+            qd.evaluate(values, labels, device=device, **options) for device in ("cpu", "cuda")
+        )
+        assert launches.call_count >= 2
+        assert cpu.predictions.equals(gpu.predictions)
