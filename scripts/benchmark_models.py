@@ -122,12 +122,17 @@ def row(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
 
+def header(*cells):
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
 def run_case(name, case, methods, arguments, folder):
     cohort, options = inputs(case, folder)
     options["workers"] = arguments.workers
     files = as_files(cohort, options, folder) if arguments.commands != "none" else []
-    print(f"\n{name}: {cohort.sizes['sample']:,} samples, {cohort.sizes['gene']:,} genes")
-    row("method", "`qd.fit`", "`qd.evaluate`", "`quiredist fit`", "`quiredist evaluate`")
+    print(f"\n{name}: {cohort.sizes['sample']:,} samples, {cohort.sizes['gene']:,} genes\n")
+    header("method", "`qd.fit`", "`qd.evaluate`", "`quiredist fit`", "`quiredist evaluate`")
     for method in methods:
         calls = [
             partial(qd.fit, cohort, method=method, progress=False, **options),
@@ -141,16 +146,16 @@ def run_case(name, case, methods, arguments, folder):
 
 def warm_up(methods, folder):
     """Compile or load the kernels, those for many samples too."""
-    cohort, options = inputs(Case((700, 400), ""), folder)
-    for method in methods:
-        qd.fit(cohort, method=method, top_variable=20, resamples=0, progress=False, **options)
-    qd.fit(cohort, method="ogl", resamples=0, progress=False, **options)
+    for shape, chosen in (((60, 100), methods), ((500, 500), ["ogl"])):
+        cohort, options = inputs(Case(shape, ""), folder)
+        for method in chosen:
+            qd.fit(cohort, method=method, resamples=0, progress=False, **options)
 
 
 def first_fits(methods, arguments, folder):
     cohort, options = inputs(CASES["small"], folder)
     files = as_files(cohort, options | {"workers": arguments.workers}, folder)
-    row("method", "first `quiredist fit`", "second")
+    header("method", "first `quiredist fit`", "second")
     for method in methods:
         with tempfile.TemporaryDirectory() as cache:
             fit = partial(command, "fit", *files, f"--method={method}", NUMBA_CACHE_DIR=cache)

@@ -15,7 +15,15 @@ PENALTIES = np.geomspace(1, 1e-5, 21)  # per sample and gene, so that they suit 
 
 
 @dataclass(frozen=True)
-class Ridge(Method):
+class DenseMethod(Method):
+    """Every gene that varies gets a weight, so a resample needs no fit to tell which."""
+
+    def selected(self, training: Training, target: int, setting: dict[str, Any]) -> Scorer:
+        return LinearScorer.of_genes(np.ones(training.x.shape[1]), training.preparation)
+
+
+@dataclass(frozen=True)
+class Ridge(DenseMethod):
     def settings(self) -> list[dict[str, Any]]:
         return [{"penalty": float(penalty)} for penalty in PENALTIES]
 

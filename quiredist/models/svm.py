@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 
 from quiredist.models.linear import LinearScorer
-from quiredist.models.ridge import gram
+from quiredist.models.ridge import DenseMethod, gram
 from quiredist.models.training import Training
-from quiredist.models.tuning import Method
 
 COSTS = np.geomspace(3, 3000, 7)  # C times samples times genes, so that they suit any matrix
 LARGEST_GRAM = 3_000  # samples, unless the genes are more: past that it outgrows the data
 
 
 @dataclass(frozen=True)
-class LinearSvm(Method):
+class LinearSvm(DenseMethod):
     def settings(self) -> list[dict[str, Any]]:
         return [{"cost": float(cost)} for cost in COSTS]
 

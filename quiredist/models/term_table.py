@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -96,8 +97,8 @@ def _linear(scorer: Any) -> LinearScorer:
 
 def _selection(scorer: Any) -> Selection:
     grids = scorer.grids if isinstance(scorer, GridScorer) else ()
-    pairs = _linear(scorer).terms.pairs.tolist()
-    return set(map(tuple, pairs)) | {(*grid.genes, GRID) for grid in grids}
+    pairs = zip(*_linear(scorer).terms.pairs.T.tolist(), strict=True)
+    return {*pairs, *((*grid.genes, GRID) for grid in grids)}
 
 
 def _grids_of(scorer: GridScorer, training: Training, selections: list[Selection]) -> pd.DataFrame:
@@ -129,7 +130,7 @@ def _terms_of(part: ClassModel, training: Training, selections: list[Selection])
     paired = np.flatnonzero(terms.pairs[:, 1] >= 0)
     for t, column in zip(paired, terms[paired].columns(x).T, strict=True):
         tests[t] = product_test(column, x[:, terms.pairs[t]], y)
-    times = Counter(pair for selection in selections for pair in selection)
+    times = Counter(chain.from_iterable(selections))
     counts = np.array([times[a, b] for a, b in terms.pairs.tolist()], float)
     names = np.array([*training.genes, ""], dtype=object)
     return pd.DataFrame(

@@ -145,17 +145,17 @@ def rotate(a: np.ndarray, b: np.ndarray, cos: float, sin: float) -> None:
 
 
 @inner
-def add_gram(out: np.ndarray, scale: float, a: np.ndarray) -> None:
-    """out += scale·a·aᵀ"""
-    m, k = a.shape
-    _dsyrk((UPPER, TRANSPOSED, m, k, scale, a, max(k, 1), 1.0, out, max(m, 1)))
+def add_gram(out: np.ndarray, kept: float, scale: float, a: np.ndarray, width: int) -> None:
+    """out ← kept·out + scale·b·bᵀ, with b = a[:, :width]. With kept = 0, `out` is not read."""
+    side = max(out.shape[1], 1)
+    _dsyrk((UPPER, TRANSPOSED, len(a), width, scale, a, a.shape[1], kept, out, side))
 
 
 @inner
-def add_outer(out: np.ndarray, kept: float, a: np.ndarray) -> None:
-    """out ← kept·out + aᵀ·a. With kept = 0, `out` need not be initialised."""
+def outer(out: np.ndarray, a: np.ndarray) -> None:
+    """out ← aᵀ·a"""
     k, m = a.shape
-    _dsyrk((UPPER, PLAIN, m, k, 1.0, a, m, kept, out, m))
+    _dsyrk((UPPER, PLAIN, m, k, 1.0, a, m, 0.0, out, m))
 
 
 @lean_kernel

@@ -83,7 +83,8 @@ def descend(
         if sweep % CHECK == CHECK - 1:
             _gradient(rounded, units, used, exact, moved, gradient)
             top, norm = group_scores(*groups, gradient).max(), penalty_norm(design, latent)
-            if squared_gap(y, anchor + moved, penalty, norm, top) <= tolerance:
+            residual = anchor + moved
+            if squared_gap(residual @ residual, y @ residual, penalty, norm, top) <= tolerance:
                 return latent * size, True
         steps[i] -= latent
         if known > 1 and sweep % every == every - 1:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quiredist.jit import lean_kernel
+from quiredist.jit import lean_kernel, step
 from quiredist.solvers.blas import add_scaled
 
 
@@ -61,12 +61,11 @@ def _frozen(array: np.ndarray) -> np.ndarray:
     return view
 
 
-def squared_gap(
-    y: np.ndarray, residual: np.ndarray, penalty: float, norm: float, top: float
-) -> float:
-    """The relative duality gap, given the `penalty_norm` and the `top_score`."""
-    shrink, squares = penalty / max(penalty, top), float(residual @ residual)
-    dual = shrink * (float(y @ residual) - shrink * squares / 2)
+@step
+def squared_gap(squares: float, overlap: float, penalty: float, norm: float, top: float) -> float:
+    """The relative duality gap, given rᵀ·r, yᵀ·r, the `penalty_norm` and the `top_score`."""
+    shrink = penalty / max(penalty, top)
+    dual = shrink * (overlap - shrink * squares / 2)
     return 1 - dual / (squares / 2 + penalty * norm)
 
 

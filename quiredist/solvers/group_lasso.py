@@ -27,7 +27,7 @@ from quiredist.solvers.paths import penalty_grid, warn_unless_converged
 DEFAULT_RATIOS = np.geomspace(1, 0.05, 50)
 NEAR = 0.9  # groups that score above this share of λ may soon enter
 FURTHEST = 0.1  # a longer fall of λ is made in stages
-LARGEST_FOR_NEWTON = 300  # samples; with more, as much work as a square design of this side
+LARGEST_FOR_NEWTON = 300  # samples or columns, whichever are fewer
 TOLERANCE = 1e-6
 MAX_ROUNDS = 100
 LOGISTIC_STEPS = 30
@@ -219,4 +219,5 @@ class _Solver:
     @staticmethod
     def _is_large(design: Design) -> bool:
         k, n = design.rows.shape
-        return n > LARGEST_FOR_NEWTON and k * k * n > LARGEST_FOR_NEWTON**3
+        side = LARGEST_FOR_NEWTON  # a tall design counts by the work of its Gram matrix
+        return n > side and (k > side or k * k * n > 4 * side**3)

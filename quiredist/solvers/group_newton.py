@@ -4,114 +4,140 @@ With K_G = Z_G·Z_Gᵀ/d_G² and M = I + Σ η_G·K_G, the group lasso at λ = n
 η ≥ 0 of yᵀ·M⁻¹·y + λ²·Σ η_G, and its residual is M⁻¹·y. docs/group-lasso.md derives this.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from quiredist.jit import lean_kernel
+from quiredist.jit import inner, lean_kernel
 from quiredist.solvers import blas
-from quiredist.solvers.blas import add_scaled, dot
+from quiredist.solvers.blas import add_scaled, assign, dot
 from quiredist.solvers.group_design import Design, squared_gap
 from quiredist.solvers.group_step import bounded_step
 
 MAX_STEPS = 100
-TIE = 1 + 1e-13
 # Below this size, multiplying a group's columns again is cheaper than reading its K_G.
 SMALLEST_KEPT = 16
+# The rows of `by_group`. From START on they are over the moving groups, and end with three spare.
+ETA, SCORE, TRIAL, START, PULL, TARGET, SPARE = range(7)
+
+
+class Ridge(NamedTuple):
+    """M = I + Bᵀ·B + the kept kernels' part, at some η. Only the arrays' corners are used."""
+
+    residual: np.ndarray  # M⁻¹·y
+    basis: np.ndarray  # B: each column of the groups without a kernel, times √(Σ η_G/d_G²)
+    factor: np.ndarray  # Cholesky's, of M or, with few columns, of the smaller I + B·Bᵀ
+    by_row: np.ndarray
 
 
 def newton(
     design: Design, y: np.ndarray, penalty: float, eta: np.ndarray, tolerance: float
 ) -> np.ndarray:
     """The latent weights, from a first `eta`, at a relative gap below `tolerance` if it can be."""
-    images, scores = np.empty((len(eta), len(y))), np.empty(len(eta))
-    sizes = design.starts[1:] - design.starts[:-1]
-    may_keep = (sizes >= SMALLEST_KEPT) & (2 * len(design.rows) > len(y))
-
-    def factorise(eta: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-        if design.n_kept[0] < len(design.kernels) and 2 * sizes[selected := eta > 0].sum() > len(y):
-            _keep_kernels(design, np.flatnonzero(may_keep & selected & (design.slots < 0)))
-        residual, factor, basis = _factorise(design, y, eta)
-        return y @ residual + penalty**2 * eta.sum(), residual, factor, basis
-
-    value, residual, factor, basis = factorise(eta)
-    damping = 1e-10
-    for _ in range(MAX_STEPS):
-        top = _apply_kernels(design, residual, images, scores)
-        if squared_gap(y, residual, penalty, eta @ scores, top) <= tolerance or damping > 1e4:
-            break
-        moving = _moving(eta, scores, penalty)
-        hessian = _hessian(images[moving], factor, basis, damping)
-        start = eta[moving]
-        target, slope = _target(hessian, start, scores[moving], penalty)
-        length, trial = 1.0, eta.copy()
-        while slope < 0 and length > 1e-3:
-            trial[moving] = (1 - length) * start + length * target
-            new = factorise(trial)
-            # The last steps gain less than the value's rounding error.
-            if new[0] <= value * (1 + 1e-11) + 1e-4 * length * slope:
-                (value, residual, factor, basis), eta = new, trial
-                damping = max(damping / 10, 1e-10)
-                break
-            length *= 0.4
-        else:
-            damping *= 100
-    latent = np.zeros(len(design.members))
-    _latent_weights(design, eta, residual, latent)
+    k, n, latent = len(eta), len(y), np.zeros(len(design.members))
+    room = min(len(design.rows), len(latent))
+    side = n if 2 * len(design.rows) > n else room
+    ridge = Ridge(
+        np.empty(n), np.empty((room, n)), np.empty((side, side)), np.empty(len(design.rows))
+    )
+    by_group, free = np.empty((SPARE + 3, k)), np.empty((2, k), np.int64)
+    by_group[ETA] = eta
+    matrices = np.empty((3, k, n)), np.empty((2, k, k))
+    _newton(design, y, penalty, tolerance, ridge, by_group, free, *matrices, latent)
     return latent
 
 
-def _moving(eta: np.ndarray, scores: np.ndarray, penalty: float) -> np.ndarray:
-    """The selected groups, and the worst violators: few, as each one widens the Hessian."""
-    (selected,), (waiting,) = eta.nonzero(), ((eta == 0) & (scores > penalty * TIE)).nonzero()
-    if not len(waiting):
-        return selected
-    # Rounded, so that of equal groups the first leads.
-    order = (scores[waiting] / -penalty).astype(np.float32).argsort(kind="stable")
-    return np.concatenate([selected, waiting[order[: 20 + len(selected) // 2]]])
-
-
-def _target(
-    hessian: np.ndarray, start: np.ndarray, scores: np.ndarray, penalty: float
-) -> tuple[np.ndarray, float]:
-    """Where the moving multipliers should go, and the objective's slope that way.
-
-    1/score is almost linear in η, so solving 1/score = 1/λ gets there in fewer steps than the
-    plain Newton step. That one always descends, and is the second try.
-    """
-    excess, sums = scores - penalty, scores + penalty
-    for gain in (scores * scores / penalty, sums / 2):
-        target = bounded_step(hessian, gain * excess, start, 1e-10 * penalty**2)
-        if (slope := float(sums * excess @ (start - target))) < 0:
-            break
-    return target, slope
-
-
-def _keep_kernels(design: Design, groups: np.ndarray) -> None:
-    for g in groups[: len(design.kernels) - design.n_kept[0]].tolist():
-        block = design.rows[design.members[design.starts[g] : design.starts[g + 1]]]
-        block /= design.factors[g]
-        design.slots[g] = design.n_kept[0]
-        design.n_kept[0] += 1
-        _outer(design.kernels[design.slots[g]], block)
-
-
 @lean_kernel
-def _outer(out: np.ndarray, block: np.ndarray) -> None:
-    blas.add_outer(out, 0.0, block)
-
-
-@lean_kernel
-def _latent_weights(
-    design: Design, eta: np.ndarray, residual: np.ndarray, latent: np.ndarray
+def _newton(
+    design: Design,
+    y: np.ndarray,
+    penalty: float,
+    tolerance: float,
+    ridge: Ridge,
+    by_group: np.ndarray,
+    lists: np.ndarray,
+    images: np.ndarray,
+    squares: np.ndarray,
+    latent: np.ndarray,
 ) -> None:
-    """v_G = η_G·Z_Gᵀ·r/d_G², end to end."""
+    eta, scores, trial, moving = by_group[ETA], by_group[SCORE], by_group[TRIAL], lists[0]
+    residual, damping = ridge.residual, 1e-10
+    value, size = _factorise(design, y, penalty, eta, ridge)
+    for _ in range(MAX_STEPS):
+        top = _apply_kernels(design, residual, images[0], scores)
+        gap = squared_gap(dot(residual, residual), dot(y, residual), penalty, dot(eta, scores), top)
+        if gap <= tolerance or damping > 1e4:
+            break
+        k = _moving(by_group, penalty, moving)
+        _hessian(images, moving[:k], ridge, size, damping, squares[0])
+        slope, length = _target(squares, lists, k, by_group, penalty), 1.0
+        assign(trial, eta)
+        while True:
+            if not (slope < 0 and length > 1e-3):
+                length = 0.0  # which restores the factor
+            for i in range(k):
+                trial[moving[i]] = (1 - length) * by_group[START, i] + length * by_group[TARGET, i]
+            new_value, size = _factorise(design, y, penalty, trial, ridge)
+            # The last steps gain less than the value's rounding error.
+            if length == 0 or new_value <= value * (1 + 1e-11) + 1e-4 * length * slope:
+                break
+            length *= 0.4
+        assign(eta, trial)
+        value, damping = new_value, max(damping / 10, 1e-10) if length else damping * 100
     for g in range(len(eta)):
-        if eta[g] > 0:
+        if eta[g] > 0:  # v_G = η_G·Z_Gᵀ·r/d_G²
             scale = eta[g] / (design.factors[g] * design.factors[g])
             for member in range(design.starts[g], design.starts[g + 1]):
                 latent[member] = scale * dot(design.rows[design.members[member]], residual)
 
 
-@lean_kernel
+@inner
+def _moving(by_group: np.ndarray, penalty: float, chosen: np.ndarray) -> int:
+    """The selected groups, and the worst violators: few, as each one widens the Hessian."""
+    waiting, count = by_group[SPARE], 0
+    for g in range(len(chosen)):
+        waiting[g] = by_group[SCORE, g]
+        if by_group[ETA, g] > 0:
+            chosen[count], waiting[g] = g, 0.0
+            count += 1
+    for _ in range(20 + count // 2):
+        best, highest = -1, penalty
+        for g in range(len(chosen)):
+            if waiting[g] > highest * (1 + 1e-13):
+                best, highest = g, waiting[g]
+        if best < 0:
+            break
+        chosen[count], waiting[best] = best, 0.0
+        count += 1
+    return count
+
+
+@inner
+def _target(
+    squares: np.ndarray, lists: np.ndarray, k: int, by_group: np.ndarray, penalty: float
+) -> float:
+    """Find where the moving multipliers should go. Returns the objective's slope that way.
+
+    1/score is almost linear in η, so solving 1/score = 1/λ gets there in fewer steps than the
+    plain Newton step. That one always descends, and is the second try.
+    """
+    start, pull, target, slope = by_group[START, :k], by_group[PULL], by_group[TARGET], 0.0
+    for attempt in range(2):
+        for i in range(k):
+            score, start[i] = by_group[SCORE, lists[0, i]], by_group[ETA, lists[0, i]]
+            gain = score * score / penalty if attempt == 0 else (score + penalty) / 2
+            pull[i] = gain * (score - penalty)
+        tiny, slope = 1e-10 * penalty * penalty, 0.0
+        bounded_step(squares[0], pull, start, tiny, target, lists[1], squares[1], by_group[SPARE:])
+        for i in range(k):
+            score = by_group[SCORE, lists[0, i]]
+            slope += (penalty * penalty - score * score) * (target[i] - start[i])
+        if slope < 0:
+            break
+    return slope
+
+
+@inner
 def _apply_kernels(
     design: Design, residual: np.ndarray, images: np.ndarray, scores: np.ndarray
 ) -> float:
@@ -133,83 +159,107 @@ def _apply_kernels(
     return top
 
 
+@inner
 def _factorise(
-    design: Design, y: np.ndarray, eta: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """M⁻¹·y, a Cholesky factor and a basis B, with M = I + Bᵀ·B + the kept kernels' part.
+    design: Design, y: np.ndarray, penalty: float, eta: np.ndarray, ridge: Ridge
+) -> tuple[float, int]:
+    """Fill in `ridge`. Returns the objective, and the side of the factor."""
+    residual, factor, n, n_members, total = ridge.residual, ridge.factor, len(y), 0, 0.0
+    for g in range(len(eta)):
+        total += eta[g]
+        n_members += (design.starts[g + 1] - design.starts[g]) * (eta[g] > 0)
+    if 2 * min(n_members, len(design.rows)) > n:
+        _keep_kernels(design, eta, ridge.basis)
+    count, with_kernels = _basis(design, eta, ridge.by_row, ridge.basis)
+    basis, size = ridge.basis[:count], n if with_kernels or 2 * count > n else count
+    if size == n:
+        blas.outer(factor, basis)
+        for g in range(len(eta)):
+            if eta[g] > 0 and design.slots[g] >= 0:
+                _add_triangle(factor, eta[g], design.kernels[design.slots[g]])
+    else:
+        blas.add_gram(factor, 0.0, 1.0, basis, n)
+    for i in range(size):
+        factor[i, i] += 1.0
+    blas.cholesky(factor, size)
+    assign(residual, y)
+    if size == n:
+        blas.cholesky_solve(factor, n, residual)
+    else:
+        blas.product(basis, y, ridge.by_row)
+        blas.cholesky_solve(factor, size, ridge.by_row)
+        for i in range(size):
+            add_scaled(residual, -ridge.by_row[i], basis[i])
+    return dot(y, residual) + penalty * penalty * total, size
 
-    With few selected columns the factor is that of the smaller I + B·Bᵀ, and no kernel is used.
-    """
-    n, variances = len(y), np.zeros(len(design.rows))
-    count, with_kernels = _variances(design, eta, variances)
-    size = n if with_kernels or 2 * count > n else count
-    parts = y.copy(), np.zeros((size, size)), np.zeros((count, n))
-    _fill_factor(design, eta, variances, *parts)
-    return parts
+
+@inner
+def _keep_kernels(design: Design, eta: np.ndarray, block: np.ndarray) -> None:
+    for g in range(len(eta)):
+        first, size = design.starts[g], design.starts[g + 1] - design.starts[g]
+        wanted = eta[g] > 0 and design.slots[g] < 0 and size >= SMALLEST_KEPT
+        if wanted and design.n_kept[0] < len(design.kernels):
+            for i in range(size):
+                _scaled(block[i], 1 / design.factors[g], design.rows[design.members[first + i]])
+            design.slots[g] = design.n_kept[0]
+            design.n_kept[0] += 1
+            blas.outer(design.kernels[design.slots[g]], block[:size])
 
 
-@lean_kernel
-def _variances(design: Design, eta: np.ndarray, out: np.ndarray) -> tuple[int, bool]:
-    """Each row's Σ η_G/d_G² over the groups without a kernel, and how many rows have one."""
+@inner
+def _add_triangle(out: np.ndarray, scale: float, a: np.ndarray) -> None:
+    """Its rows are too short to repay a call to BLAS."""
+    for i in range(len(a)):
+        row, other = out[i], a[i]
+        for j in range(i + 1):
+            row[j] += scale * other[j]
+
+
+@inner
+def _scaled(out: np.ndarray, scale: float, x: np.ndarray) -> None:
+    for i in range(len(x)):
+        out[i] = scale * x[i]
+
+
+@inner
+def _basis(
+    design: Design, eta: np.ndarray, variances: np.ndarray, basis: np.ndarray
+) -> tuple[int, bool]:
+    """Returns the number of rows of the basis, and whether a selected group has a kernel."""
     count, with_kernels = 0, False
+    for row in range(len(variances)):
+        variances[row] = 0.0
     for g in range(len(eta)):
         if eta[g] > 0 and design.slots[g] >= 0:
             with_kernels = True
         elif eta[g] > 0:
             variance = eta[g] / (design.factors[g] * design.factors[g])
             for member in range(design.starts[g], design.starts[g + 1]):
-                count += out[design.members[member]] == 0
-                out[design.members[member]] += variance
+                variances[design.members[member]] += variance
+    for row in range(len(variances)):
+        if variances[row] > 0:
+            _scaled(basis[count], np.sqrt(variances[row]), design.rows[row])
+            count += 1
     return count, with_kernels
 
 
-@lean_kernel
-def _fill_factor(
-    design: Design,
-    eta: np.ndarray,
-    variances: np.ndarray,
-    residual: np.ndarray,
-    factor: np.ndarray,
-    basis: np.ndarray,
-) -> None:
-    n, size, count = len(residual), len(factor), 0
-    for row in range(len(variances)):
-        if variances[row] > 0:
-            add_scaled(basis[count], np.sqrt(variances[row]), design.rows[row])
-            count += 1
-    for i in range(size):
-        factor[i, i] = 1.0
-    if size == n:
-        blas.add_outer(factor, 1.0, basis)
-        for g in range(len(eta)):
-            if eta[g] > 0 and design.slots[g] >= 0:
-                for i in range(n):
-                    add_scaled(factor[i], eta[g], design.kernels[design.slots[g], i, : i + 1])
-        blas.cholesky(factor, n)
-        blas.cholesky_solve(factor, n, residual)
-    else:
-        blas.add_gram(factor, 1.0, basis)
-        blas.cholesky(factor, size)
-        blas.product(basis, residual, weights := variances)  # which are done with
-        blas.cholesky_solve(factor, size, weights)
-        for i in range(size):
-            add_scaled(residual, -weights[i], basis[i])
-
-
+@inner
 def _hessian(
-    images: np.ndarray, factor: np.ndarray, basis: np.ndarray, damping: float
-) -> np.ndarray:
+    images: np.ndarray, moving: np.ndarray, ridge: Ridge, size: int, damping: float, out: np.ndarray
+) -> None:
     """(K_G·r)ᵀ·M⁻¹·(K_H·r), damped because duplicate or surplus groups make it singular."""
-    is_whole = len(factor) == images.shape[1]
-    solved = images if is_whole else images @ basis.T
-    _forward_solve(factor, solved)
-    hessian = images @ images.T
-    if not is_whole:
-        hessian -= solved @ solved.T
-    hessian.ravel()[:: len(hessian) + 1] *= 1 + damping
-    return hessian
-
-
-@lean_kernel
-def _forward_solve(factor: np.ndarray, rows: np.ndarray) -> None:
-    blas.forward_solve(factor, len(factor), rows)
+    k, n = len(moving), images.shape[2]
+    rows, explained = images[1, :k], images[2, :k]
+    for i in range(k):
+        assign(rows[i], images[0, moving[i]])
+    if size == n:
+        blas.forward_solve(ridge.factor, n, rows)
+    blas.add_gram(out, 0.0, 1.0, rows, n)
+    if size < n:
+        blas.row_products(rows, ridge.basis[:size], explained)
+        blas.forward_solve(ridge.factor, size, explained)
+        blas.add_gram(out, 1.0, -1.0, explained, size)
+    for i in range(k):
+        out[i, i] *= 1 + damping
+        for j in range(i):
+            out[j, i] = out[i, j]

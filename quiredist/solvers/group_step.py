@@ -2,27 +2,12 @@
 
 import numpy as np
 
-from quiredist.jit import inner, lean_kernel
-from quiredist.solvers.blas import cholesky, cholesky_solve, dot, forward_solve
+from quiredist.jit import inner
+from quiredist.solvers.blas import assign, cholesky, cholesky_solve, dot, forward_solve
 
 
+@inner
 def bounded_step(
-    hessian: np.ndarray, pull: np.ndarray, start: np.ndarray, tiny: float
-) -> np.ndarray:
-    """The x ≥ 0 that minimises ½·dᵀ·hessian·d − pullᵀ·d, where d = x − start.
-
-    An active-set method after Lawson and Hanson. A variable is freed when it is pulled by more
-    than `tiny`, and of equals the first. `hessian` is full and positive definite.
-    """
-    k, x = len(start), start.copy()
-    _minimise(
-        hessian, pull, start, tiny, x, np.empty(k, np.int64), np.empty((k, k)), np.zeros((3, k))
-    )
-    return x
-
-
-@lean_kernel
-def _minimise(
     hessian: np.ndarray,
     pull: np.ndarray,
     start: np.ndarray,
@@ -32,9 +17,18 @@ def _minimise(
     factor: np.ndarray,
     scratch: np.ndarray,
 ) -> None:
-    k, move, direction = len(start), scratch[0], scratch[1]
+    """Find the x ≥ 0 that minimises ½·dᵀ·hessian·d − pullᵀ·d, where d = x − start.
+
+    An active-set method after Lawson and Hanson. A variable is freed when it is pulled by more
+    than `tiny`, and of equals the first. `hessian` is full and positive definite. Arrays may be
+    longer than `start`. The last three are room to work in, and `scratch` has three rows.
+    """
+    k = len(start)
+    move, direction = scratch[0, :k], scratch[1]
+    assign(x, start)
     size = int(np.int64(0))  # a literal would compile the functions that take it twice
     for i in range(k):
+        move[i] = 0.0
         if x[i] > 0:
             free[size] = i
             for j in range(size + 1):
@@ -44,7 +38,7 @@ def _minimise(
         return
     for _ in range(10 * k + 10):
         for i in range(size):
-            direction[i] = pull[free[i]] - dot(hessian[free[i]], move)
+            direction[i] = pull[free[i]] - dot(move, hessian[free[i]])
         cholesky_solve(factor, size, direction)
         length, blocked = 1.0, int(np.int64(-1))
         for i in range(size):
@@ -61,7 +55,7 @@ def _minimise(
         best, strongest = int(np.int64(-1)), 0.0
         for j in range(k):
             if x[j] == 0:
-                force = pull[j] - dot(hessian[j], move)
+                force = pull[j] - dot(move, hessian[j])
                 if force > strongest + tiny:
                     best, strongest = j, force
         if best < 0 or size == k or not _append(factor, free, size, hessian[best], best):

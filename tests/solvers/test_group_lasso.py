@@ -9,7 +9,7 @@ from sklearn.linear_model import Lasso
 
 from quiredist.errors import InputError
 from quiredist.solvers import group_lasso, group_working_set
-from quiredist.solvers.group_lasso import group_lasso_path
+from quiredist.solvers.group_lasso import group_lasso_path, group_lasso_stretches
 from quiredist.solvers.groups import Groups
 
 RATIOS = [1, 0.6, 0.2, 0.05]
@@ -151,6 +151,22 @@ def test_newton_finishes_what_descent_leaves_and_needs_no_kept_kernels(monkeypat
     monkeypatch.setattr(group_working_set, "KERNEL_BYTES", 0)
     found = group_lasso_path(z, y, groups, ratios=RATIOS)
     assert np.allclose(found.weights, expected.weights, atol=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_many_samples_in_stretches_reach_the_solutions_of_newton_alone(loss, monkeypatch):
+    """Heavy tails make 16-bit columns coarse, and the classes nearly separate."""
+    rng = np.random.default_rng(3)
+    x = np.exp(2 * rng.normal(size=(400, 500)) + rng.normal(size=(400, 1)))
+    z = (x - x.mean(axis=0)) / x.std(axis=0)
+    y = (np.log(x[:, :8]).sum(axis=1) > 2).astype(float)
+    groups = Groups.of([rng.choice(500, 30) for _ in range(40)], 500)
+    stretches = [np.array([0.7, 0.4]), np.array([0.1]), np.array([0.05, 0.02])]
+    paths = list(group_lasso_stretches(z, y, groups, stretches, loss))
+    assert max(plain_gaps(z, y, groups, path, loss).max() for path in paths) <= 1e-6
+    monkeypatch.setattr(group_lasso, "LARGEST_FOR_NEWTON", 1000)
+    whole = group_lasso_path(z, y, groups, ratios=np.concatenate(stretches), loss=loss)
+    assert np.allclose(np.vstack([path.residuals for path in paths]), whole.residuals, atol=1e-4)
 
 
 def test_order_of_penalties_memory_layout_and_threads_change_nothing():
