@@ -35,7 +35,6 @@ from quiredist.errors import InputError
 
 _VALUES_PER_CHUNK = 2**19
 _MAX_GENES_PER_CHUNK = 1024
-_CHUNKS_PER_WRITE = 4  # zarr compresses them side by side, and each write has a cost of its own
 _WRITER_KEY = "written_by"  # set first, so that even an unfinished store is known as ours
 
 
@@ -192,7 +191,7 @@ class _ExpressionWriter:
             attributes={IMPORT_KEY: uuid.uuid4().hex},
             config={"write_empty_chunks": True},
         )
-        self.pending = np.empty((n_samples, n_genes * _CHUNKS_PER_WRITE), dtype)
+        self.pending = np.empty((n_samples, n_genes), dtype)
         self.filled = 0
 
     def add(self, genes: np.ndarray) -> None:

@@ -111,7 +111,7 @@ def _split(text: Delimited, number: int, line: str) -> _Row | None:
     if rest and '"' not in rest and '"' not in name and "#" not in name:
         extra = rest.count(separator) + 2 - len(text.header)
         if extra >= 0 and rest.endswith(separator * extra):
-            cells = rest[: len(rest) - extra].translate({ord(separator): "\n"})
+            cells = rest[: len(rest) - extra].replace(separator, "\n")
             return _Row(number, name.strip(), cells)
     row = text.cells(number, line)
     return _Row(number, row[0], "\n".join(row[1:])) if row else None
