@@ -25,8 +25,8 @@ import quiredist as qd
 from quiredist.data.simulate import simulate
 from quiredist.models.methods import METHODS
 
-LINEAR = "quire,lasso,ridge,ogl,svm"
-ALL_GENES = f"{LINEAR},mic-svc,mrmr-svc,rfe-svc"
+SLOWER = "ogl,svm,mic-svc,mrmr-svc,rfe-svc"
+ALL_GENES = f"quire,lasso,ridge,{SLOWER}"
 ALL_PAIRS = "genome-wide,tsg-svc,synergy-svc,quire+synergy"
 LOGISTIC = "quire:logistic,lasso:logistic,ogl:logistic"
 BILD, SCANB = ("breast_bild_gse3143", "death"), ("breast_scanb_gse96058", "death")
@@ -48,18 +48,18 @@ class Case:
 CASES = {
     "small": Case((60, 500), ",".join(METHODS)),
     "real": Case(BILD, ALL_GENES),
-    "large": Case((600, 23_000), LINEAR),
+    "large": Case((600, 23_000), "quire,lasso,ridge"),
     "logistic": Case(BILD, LOGISTIC),
     "centred": Case(BILD, "quire", centred=True),
-    "samples": Case((2_000, 2_000), LINEAR),
+    "samples": Case((2_000, 2_000), "quire,lasso,ridge"),
     "sets": Case(BILD, "quire,ogl", sets="go_bp.gmt.gz"),
     "top-variable": Case(BILD, "quire,lasso", top_variable=1_000),
 }
 ON_REQUEST = {
     "scanb": Case(SCANB, f"{ALL_GENES},{LOGISTIC}"),
     "pairs": Case(BILD, ALL_PAIRS, top_variable=1_000),
-    "large-others": Case((600, 23_000), f"mic-svc,mrmr-svc,rfe-svc,{LOGISTIC}"),
-    "samples-others": Case((2_000, 2_000), f"mic-svc,mrmr-svc,rfe-svc,{LOGISTIC}"),
+    "large-others": Case((600, 23_000), f"{SLOWER},{LOGISTIC}"),
+    "samples-others": Case((2_000, 2_000), f"{SLOWER},{LOGISTIC}"),
 }
 
 
