@@ -31,7 +31,7 @@ LARGEST_FOR_NEWTON = 300  # samples or columns, whichever are fewer
 TOLERANCE = 1e-6
 MAX_ROUNDS = 100
 LOGISTIC_STEPS = 30
-CLOSE = 1e-3  # below this gap, the logistic loss's last curvature is good enough
+CLOSE = 1e-3  # below this gap, the logistic loss's last curvature serves a large problem
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,7 @@ class _Solver:
         gap = self._gap(top_score(design, self.residual))
         before = 0.0
         for _ in range(LOGISTIC_STEPS):
-            if gap >= min(CLOSE, before / 10):
+            if gap >= min(CLOSE, before / 10) or not self._is_large(design):
                 quadratic = Quadratic(design.rows, self.signs, self.log_odds)
                 self.sketch.reweight(quadratic.curvature)
             before = gap
