@@ -109,6 +109,8 @@ class Training:
 
     def on_all_genes(self, values: np.ndarray) -> np.ndarray:
         """From `values[..., varying gene]`, with 0 for the others."""
+        if values.shape[-1] == self.x.shape[1]:
+            return values
         out = np.zeros((*values.shape[:-1], self.x.shape[1]))
         out[..., self._varying_genes()] = values
         return out
@@ -116,6 +118,8 @@ class Training:
     def linear_scores(self, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """[sample, setting] of new samples, for `weights[setting, gene]` on standardised genes."""
         used = np.flatnonzero(weights.any(axis=0))
+        if 2 * len(used) > x.shape[1]:
+            return self.preparation.standardise(x) @ weights.T
         return self.preparation.standardise(x, used) @ weights[:, used].T
 
     def subset(self, rows: np.ndarray) -> "Training":
