@@ -21,7 +21,7 @@ from quiredist.workflows.run_stages import Stages
 SCAN_CORE_SECONDS = 4 * 3600
 _FEWEST_SCANNED = 1000
 
-# CPU seconds of one tuned fit at the reference size (docs/models.md): a part that grows with the
+# CPU seconds of one tuned fit on the Bild cohort, the reference size: a part that grows with the
 # samples alone, one that grows with samples × genes, and one with samples × genes².
 _REFERENCE_SAMPLES, _REFERENCE_GENES = 158, 8659
 _FIT_SECONDS = {
@@ -102,7 +102,7 @@ def describe_plan(
     total = f"Roughly {duration(max(1, sum(due.values())))} on {cores:,} core{'s' * (cores > 1)}"
     if any(method.scans for method in compared):
         total += ", plus the scans within folds"
-    lines.append(f"{total}. A machine's first run also compiles, for about a minute.")
+    lines.append(f"{total}. A machine's first run also compiles, for about half a minute.")
     if n_scanned < size.genes:
         lines.append(
             f"The scan takes only the {n_scanned:,} most variable genes; --scan-genes all takes "

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quiredist.jit import kernel, step
+from quiredist.jit import lean_kernel, step
 from quiredist.scores.mic3d.candidates import (
     WALK_COLUMNS,
     accumulate,
@@ -93,7 +93,7 @@ def trace_rounds(
     return scores, positions
 
 
-@kernel
+@lean_kernel
 def _search_block(
     order: NDArray[np.uint16],
     tied: NDArray[np.bool_],

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quiredist.jit import kernel
+from quiredist.jit import lean_kernel
 from quiredist.scores.mic3d.lanes import LANES
 
 NO_BIN = 255
@@ -30,7 +30,7 @@ def prepare_genes(values: NDArray[Any], most_bins: int) -> Genes:
     return Genes(short_order, tied, bins.reshape(len(bins), (most_bins - 1) * (n + 1), LANES))
 
 
-@kernel
+@lean_kernel
 def equal_cuts(tied: NDArray[np.bool_], k: int, edges: NDArray[np.int64]) -> bool:
     """Step 2: put the edges of k near-equal bins in `edges[: k + 1]`; False if ties forbid it."""
     n = len(tied)
@@ -52,7 +52,7 @@ def equal_cuts(tied: NDArray[np.bool_], k: int, edges: NDArray[np.int64]) -> boo
     return True
 
 
-@kernel
+@lean_kernel
 def _fill_equal_bins(
     order: NDArray[np.uint16],
     tied: NDArray[np.bool_],
