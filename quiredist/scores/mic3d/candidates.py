@@ -22,7 +22,7 @@ from quiredist.scores.mic3d.racks import (
 )
 from quiredist.scores.mic3d.scatter import add_queued, queue_addition
 
-# Columns of a walk: the samples in the free gene's order.
+# Columns of a walk: the samples in the free gene's order. The last is WEIGHT again, for `spread`.
 SAMPLE, PARTNER, PARTNER_POSITION, ROW, WEIGHT, SHORT_WEIGHT = range(6)
 WALK_COLUMNS = 6
 CLUMP_END = 0  # no clump steps to the first sample

@@ -55,11 +55,8 @@ class Search(NamedTuple):
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         scores = np.empty((len(order), 1 if n_traced else len(bins), LANES))
         trace = np.empty((len(order), n_traced, LANES))
-        walk, latest = (
-            np.empty(len(self.labels) * WALK_COLUMNS, np.int32),
-            self.plan.class_row.copy(),
-        )
-        scratch = self.scratch, self.starts, walk, latest
+        walk = np.empty(len(self.labels) * WALK_COLUMNS, np.int32)
+        scratch = self.scratch, self.starts, walk, np.empty_like(self.plan.class_row)
         # numba takes far longer to recognise a tuple than its parts.
         _search_block(
             order, tied, bins, self.labels, *self.plan, self.paired, *scratch, scores, trace

@@ -83,6 +83,7 @@ load_end, store_end = load, store  # only a GPU stores this list in a way of its
 
 @step
 def bin_place(sample: int) -> int:
+    """Where `load_bin` finds the sample. Worked out once, this spares each visit a shift."""
     return sample * LANES
 
 
@@ -97,12 +98,9 @@ def spread(typing: Any, values: Any, index: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         both = builder.load(builder.gep(values[0], [values[1]]))
-        half = cgutils.unpack_tuple(builder, converted(context, builder, both, types.int32, WIDE))[
-            0
-        ]
-        return cgutils.pack_array(
-            builder, [builder.bitcast(half, ir.VectorType(ir.IntType(16), LANES))]
-        )
+        part = builder.extract_value(converted(context, builder, both, types.int32, WIDE), 0)
+        halves = builder.bitcast(part, ir.VectorType(ir.IntType(16), LANES))
+        return cgutils.pack_array(builder, [halves])
 
     return SHORT(values, types.intp), emit
 
