@@ -68,7 +68,11 @@ def test_logistic_weights_equal_those_of_scikit_learn():
     x, y = cohort("centred", n=80, n_genes=6)
     pairs = all_pairs(6)
     path = lasso_path(ProductDesign(x, form="centred"), 2 * y - 1, alphas=[0.03], loss="logistic")
-    peer = LogisticRegression(C=1 / (80 * 0.03), solver="saga", tol=1e-11, max_iter=10**5)
+    peer = LogisticRegression(solver="saga", tol=1e-11, max_iter=10**5)
+    # From scikit-learn 1.10 on, alpha replaces 1/C.
+    peer.set_params(
+        **{"alpha": 80 * 0.03} if "alpha" in peer.get_params() else {"C": 1 / (80 * 0.03)}
+    )
     # Before scikit-learn 1.8 the ratio counts only under this penalty.
     older = {"penalty": "elasticnet"} if peer.get_params().get("penalty") == "l2" else {}
     peer.set_params(l1_ratio=1, random_state=0, **older).fit(built(x, pairs, "centred"), y)
