@@ -14,7 +14,7 @@ SETS = [GeneSet("repair", "DNA, mended", ("XPA", "XPC")), GeneSet("repair", "", 
     ("name", "content"),
     [
         ("plain.gmt", GMT.encode()),
-        ("packed.gmt.gz", gzip.compress(GMT.encode())),
+        ("packed.gmt.gz", gzip.compress(GMT.encode(), mtime=0)),
         ("windows.gmt", GMT.replace("\n", "\r\n").encode("utf-16")),
         ("padded.gmt", b"# note\nrepair\tDNA, mended\tXPA \tXPC\tXPA\n\nrepair\t\tLIG4\t\t\n"),
         ("saved.csv", b'My sets,,,\nrepair,"DNA, mended",XPA,XPC\nrepair,,LIG4,\n'),
