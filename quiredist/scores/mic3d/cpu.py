@@ -117,7 +117,8 @@ def _search_block(
     tables = Tables(raw(table, 0, np.int32), raw(divisors, 0, np.float64), paired, look_up_loops())
     for free in range(len(order)):
         lay_out_walk(order[free], tied[free], labels, plan, latest, walk)
-        sum_along(walk, n, work)
+        if paired:
+            sum_along(walk, n, work)
         traces = raw(trace, free * trace.shape[1] * LANES, np.float64)
         for group in range(scores.shape[1]):
             best, traced = real(0.0), 0 if tracing else -1

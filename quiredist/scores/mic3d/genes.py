@@ -20,14 +20,19 @@ class Genes(NamedTuple):
 def prepare_genes(values: NDArray[Any], most_bins: int) -> Genes:
     n_genes, n = values.shape
     order = np.argsort(values, axis=1)
-    ascending = np.take_along_axis(values, order, axis=1)
-    tied = np.zeros((n_genes, n), np.bool_)
-    tied[:, :-1] = ascending[:, 1:] == ascending[:, :-1]
+    tied = ties(np.take_along_axis(values, order, axis=1))
     bins = np.zeros((-(-n_genes // LANES), most_bins - 1, n + 1, LANES), np.uint8)
     bins[:, :, n] = NO_BIN
     short_order = np.ascontiguousarray(order, np.uint16)
     _fill_equal_bins(short_order, tied, bins, np.empty(most_bins + 1, np.int64))
     return Genes(short_order, tied, bins.reshape(len(bins), (most_bins - 1) * (n + 1), LANES))
+
+
+def ties(ascending: NDArray[Any]) -> NDArray[np.bool_]:
+    """[gene, position]: the next value is the same."""
+    tied = np.zeros(ascending.shape, np.bool_)
+    tied[:, :-1] = ascending[:, 1:] == ascending[:, :-1]
+    return tied
 
 
 @lean_kernel

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from quiredist.scores.grid import NOT_FIXED, Grids
 from quiredist.scores.mic3d.cpu import trace_rounds
-from quiredist.scores.mic3d.genes import equal_cuts, prepare_genes
+from quiredist.scores.mic3d.genes import equal_cuts, prepare_genes, ties
 from quiredist.scores.mic3d.lanes import LANES
 from quiredist.scores.mic3d.plan import FIXED_BINS, FREE_BINS, Plan
 
@@ -70,8 +70,7 @@ def _best_rounds(
 
 
 def _equal_positions(ascending: NDArray[Any], bins: NDArray[np.int64], room: int) -> NDArray[Any]:
-    tied = np.zeros(ascending.shape, np.bool_)
-    tied[:, :-1] = ascending[:, 1:] == ascending[:, :-1]
+    tied = ties(ascending)
     edges = np.zeros((len(tied), room + 2), np.int64)
     for gene, k in enumerate(bins.tolist()):
         equal_cuts(tied[gene], k, edges[gene])

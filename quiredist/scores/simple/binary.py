@@ -12,7 +12,7 @@ from scipy.special import xlogy
 
 from quiredist.jit import kernel, step
 from quiredist.scores.grid import NOT_FIXED, Grids
-from quiredist.scores.mic3d.genes import equal_cuts
+from quiredist.scores.mic3d.genes import equal_cuts, ties
 from quiredist.scores.mic3d.grids import midpoints
 from quiredist.scores.pair_score import Draws, PairScore, by_block
 from quiredist.scores.significance import Rescale
@@ -86,10 +86,8 @@ def _score(rows: Words, columns: Words, groups: Words, n: int, upper: bool) -> N
 def _median_cuts(values: NDArray[Any]) -> NDArray[np.float64]:
     """MIC3D's cut into two bins; infinite for a constant gene."""
     ascending = np.sort(values, axis=1)
-    tied = np.zeros(values.shape, np.bool_)
-    tied[:, :-1] = ascending[:, 1:] == ascending[:, :-1]
     positions = np.empty(len(values), np.int64)
-    _cut_positions(tied, np.empty(3, np.int64), positions)
+    _cut_positions(ties(ascending), np.empty(3, np.int64), positions)
     return midpoints(ascending, positions[:, None])[:, 0]
 
 
