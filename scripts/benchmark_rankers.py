@@ -9,6 +9,7 @@ import time
 import numpy as np
 
 import quiredist as qd
+from quiredist.cohort.design import Design
 from quiredist.data.simulate import simulate
 from quiredist.engine.launch import open_runner
 from quiredist.models.forward_selection import FOLDS
@@ -46,13 +47,13 @@ def main():
     else:
         cohort = simulate(*args.shape, n_differential=20, effect=0.5).cohort
     x, genes = cohort["expression"].values, cohort["gene"].values
-    classes, y = np.unique(cohort[args.label].values, return_inverse=True)
+    y = np.unique(cohort[args.label].values, return_inverse=True)[1]
 
     with open_runner(1) as runner:
 
         def training(p):
             knowledge = match_knowledge(genes[:p], None, None)
-            return Training(x[:, :p], y, len(classes), genes[:p], knowledge, runner=runner)
+            return Training(x[:, :p], Design.of(y), genes[:p], knowledge, runner=runner)
 
         print(f"{x.shape[0]} samples, {x.shape[1]} genes\nranker\tranking\tcurve\twhole fit")
         for ranker in args.rankers.split(","):

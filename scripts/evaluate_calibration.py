@@ -8,8 +8,9 @@ import argparse
 import numpy as np
 from scipy.special import ndtr
 
+from quiredist.cohort.design import Design
 from quiredist.workflows.evaluate_folds import cross_validation
-from quiredist.workflows.evaluate_metrics import auc
+from quiredist.workflows.evaluate_metrics import measure
 from quiredist.workflows.evaluate_uncertainty import (
     LEVEL,
     Spread,
@@ -29,8 +30,9 @@ def trial(splits, labels, shift, rng):
     for split in splits:
         y = labels[split.train]
         weights = (y - y.mean()) @ x[split.train]
+        scores = np.outer(x[split.test] @ weights, [-1, 1])
         ones = np.ones((1, len(split.test)))
-        measured.append(auc(labels[split.test] == 1, x[split.test] @ weights, ones)[0])
+        measured.append(measure(Design.of(labels[split.test]), scores, ones)[0, 0])
         true.append(ndtr(weights @ means / np.sqrt(2 * weights @ weights)))
     return np.array(measured), np.mean(true)
 
@@ -39,11 +41,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cohorts", type=int, default=1000)
     cohorts = parser.parse_args().cohorts
-    labels, patients = (np.arange(N_SAMPLES) < 40).astype(int), np.arange(N_SAMPLES)
+    labels = (np.arange(N_SAMPLES) < 40).astype(int)
     print("repeats  true AUC  covered  with the usual degrees of freedom  better than chance")
     for repeats in (1, 10):
-        splits = cross_validation(labels, ["a", "b"], patients, repeats, FOLDS, seed=0)
-        spreads = [chance_spread(labels[split.test], patients[split.test]) for split in splits]
+        splits = cross_validation(Design.of(labels), repeats, FOLDS, seed=0)
+        spreads = [chance_spread(Design.of(labels[split.test])) for split in splits]
         ours = fold_spread(repeats, FOLDS, N_SAMPLES)
         usual = Spread(ours.variance_factor, len(splits) - 1, N_SAMPLES)
         for shift in (0.0, 0.3, 0.5):

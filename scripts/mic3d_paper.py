@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import quiredist as qd
+from quiredist.cohort.design import Design
 from quiredist.data.labels import labelled
 from quiredist.models.forward_selection import FOLDS, RankedSvc, accuracy_curve
-from quiredist.models.training import deal
 from quiredist.scores.class_models import standardize
 
 FUNCTIONS = {
@@ -139,7 +139,7 @@ def cohorts(given):
         yield f"Two random lists would share {min(TOP, n_genes) ** 2 / n_genes:.1f}."
 
         rng = np.random.default_rng(given.seed)
-        fold_of = deal(y, np.arange(len(y)), FOLDS, rng)
+        fold_of = Design.of(y).folds(FOLDS, rng)
         lists["random genes"] = rng.permutation(n_genes)[:TOP]
         z, majority = standardize(x.to_numpy().T).T, np.bincount(y).max() / len(y)
         for ranker, genes in lists.items():

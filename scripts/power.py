@@ -11,6 +11,7 @@ import argparse
 import numpy as np
 from scipy.stats import norm
 
+from quiredist.cohort.design import Design
 from quiredist.scores.catalogue import SCORES
 from quiredist.scores.histogram import Histogram
 from quiredist.scores.null import plan_null, run_null_task
@@ -40,8 +41,8 @@ def planted(pattern, labels, noise, rng):
 
 def chance_of(score, n_genes, labels, rng):
     values = rng.normal(size=(n_genes, len(labels)))
-    plan = plan_null(score, np.arange(n_genes).astype(str), labels)
-    parts = (run_null_task(task, score, values[task.genes], labels) for task in plan.tasks)
+    plan = plan_null(score, np.arange(n_genes).astype(str), design := Design.of(labels))
+    parts = (run_null_task(task, score, values[task.genes], design) for task in plan.tasks)
     null = sum(parts, Histogram())
     return Significance(null, null, chi_squared=score.chi_squared(labels))
 

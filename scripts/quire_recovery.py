@@ -8,6 +8,7 @@ import argparse
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from quiredist.cohort.design import Design
 from quiredist.models.knowledge import match_knowledge
 from quiredist.models.methods import find_method
 from quiredist.models.training import Training
@@ -43,7 +44,7 @@ def cohort(route, seed):
 
 def measure(route, seed, methods):
     x, labels, known = cohort(route, seed)
-    training = Training(x[:TRAINED], labels[:TRAINED], 2, known.genes, known)
+    training = Training(x[:TRAINED], Design.of(labels[:TRAINED]), known.genes, known)
     for method in methods:
         model = method.fit(training)
         found = PLANTED.intersection(map(tuple, model.parts[0].scorer.terms.pairs.tolist()))

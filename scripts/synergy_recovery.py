@@ -5,6 +5,7 @@ import argparse
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from quiredist.cohort.design import Design
 from quiredist.data.simulate import simulate
 from quiredist.engine.launch import open_runner
 from quiredist.models.knowledge import match_knowledge
@@ -37,7 +38,7 @@ def aucs(case, seed, runner):
     unpaired = [gene for gene in genes if not any(gene in pair[:2] for pair in pairs)]
     sets = [unpaired[at : at + SET_SIZE] for at in range(0, len(unpaired), SET_SIZE)]
     knowledge = match_knowledge(genes, sets, None)
-    training = Training(x[:TRAINED], y[:TRAINED], 2, genes, knowledge, runner=runner)
+    training = Training(x[:TRAINED], Design.of(y[:TRAINED]), genes, knowledge, runner=runner)
     models = [find_method(name).fit(training) for name in METHODS]
     return [roc_auc_score(y[TRAINED:], model.scores(x[TRAINED:])[:, 1]) for model in models]
 

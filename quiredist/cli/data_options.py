@@ -53,8 +53,9 @@ Transform = Annotated[
     str | None,
     typer.Option(
         "--transform",
-        metavar="log2|log-cpm",
+        metavar="log2|log-cpm|none",
         help="Take log2(value + 1), or for raw counts log2(counts per million + 1).",
+        show_default="log-cpm for a transcriptome's counts",
     ),
 ]
 TopVariable = Annotated[
@@ -68,6 +69,35 @@ Missing = Annotated[
         metavar="stop|drop|impute",
         help="Genes with missing values; impute takes the gene's mean in the training samples.",
     ),
+]
+Patients = Annotated[
+    str | None,
+    typer.Option(
+        "--patients",
+        metavar="COLUMN|none",
+        help="Samples that share a value stay together in folds and permutations.",
+        show_default="a column such as patient_id, TCGA barcodes, or copies",
+    ),
+]
+Strata = Annotated[
+    str | None,
+    typer.Option(
+        "--strata",
+        metavar="COLUMN|none",
+        help="Compare and permute samples only within these batches.",
+        show_default="a column such as batch that is tied to the label",
+    ),
+]
+Covariates = Annotated[
+    str | None,
+    typer.Option(
+        "--covariates",
+        metavar="COLUMN[,COLUMN…]",
+        help="Scans regress these out of every gene, and keep their relation to the label.",
+    ),
+]
+Pseudobulk = Annotated[
+    bool, typer.Option("--pseudobulk", help="Sum each patient's counts within each class first.")
 ]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace what quiredist wrote at --out before.")

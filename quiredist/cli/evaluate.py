@@ -7,19 +7,23 @@ import typer
 from quiredist.cli import knowledge_options as knowledge
 from quiredist.cli.compute_options import Cluster, Device, Interface, Scheduler, Seed, Workers
 from quiredist.cli.data_options import (
+    Covariates,
     Data,
     Label,
     Layer,
     Missing,
     Overwrite,
+    Patients,
     Positive,
     Probes,
+    Pseudobulk,
     Samples,
+    Strata,
     TopVariable,
     Transform,
     Where,
 )
-from quiredist.cli.method_options import METHODS_HELP, Patients
+from quiredist.cli.method_options import METHODS_HELP
 from quiredist.cli.scan import Out
 
 
@@ -44,6 +48,9 @@ def evaluate_command(
     repeats: Annotated[int, typer.Option(help="How often the samples are dealt into folds.")] = 10,
     folds: Annotated[int, typer.Option(help="Folds in each repeat.")] = 5,
     patients: Patients = None,
+    strata: Strata = None,
+    covariates: Covariates = None,
+    pseudobulk: Pseudobulk = False,
     test: Annotated[
         str | None,
         typer.Option(
@@ -82,6 +89,9 @@ def evaluate_command(
         repeats=repeats,
         folds=folds,
         patients=patients,
+        strata=strata,
+        covariates=covariates,
+        pseudobulk=pseudobulk,
         test=test,
         layer=layer,
         probes=probes,

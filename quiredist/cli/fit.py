@@ -7,19 +7,23 @@ import typer
 from quiredist.cli import knowledge_options as knowledge
 from quiredist.cli.compute_options import Cluster, Device, Interface, Scheduler, Seed, Workers
 from quiredist.cli.data_options import (
+    Covariates,
     Data,
     Label,
     Layer,
     Missing,
     Overwrite,
+    Patients,
     Positive,
     Probes,
+    Pseudobulk,
     Samples,
+    Strata,
     TopVariable,
     Transform,
     Where,
 )
-from quiredist.cli.method_options import METHODS_HELP, Patients
+from quiredist.cli.method_options import METHODS_HELP
 from quiredist.cli.scan import Out
 
 
@@ -40,6 +44,9 @@ def fit_command(
     species: knowledge.Species = None,
     method: Annotated[str, typer.Option(metavar="NAME[:SETTING…]", help=METHODS_HELP)] = "quire",
     patients: Patients = None,
+    strata: Strata = None,
+    covariates: Covariates = None,
+    pseudobulk: Pseudobulk = False,
     layer: Layer = None,
     probes: Probes = None,
     where: Where = None,
@@ -71,6 +78,9 @@ def fit_command(
         network=knowledge.given_network(network, min_score, network_ids, species),
         method=method,
         patients=patients,
+        strata=strata,
+        covariates=covariates,
+        pseudobulk=pseudobulk,
         layer=layer,
         probes=probes,
         where=where,

@@ -7,7 +7,7 @@ import typer
 from quiredist.cli import data_options as given
 from quiredist.cli import knowledge_options as knowledge
 from quiredist.cli.compute_options import Cluster, Device, Interface, Scheduler, Seed, Workers
-from quiredist.cli.method_options import METHODS_HELP, Patients
+from quiredist.cli.method_options import METHODS_HELP
 from quiredist.cli.scan import Out
 
 
@@ -45,9 +45,7 @@ def run_command(
         _scan("N|all|auto", "Scan the N most variable genes; auto takes what a laptop can do."),
     ] = "auto",
     permutations: Annotated[int, _scan("N", "Whole scans under permuted labels.")] = 0,
-    strata: Annotated[str | None, _scan("COLUMN", "Permute labels within these batches.")] = None,
     normalize: Annotated[str | None, _scan("median|quantile", "Remove per-sample factors.")] = None,
-    covariates: Annotated[str | None, _scan("COLUMN[,…]", "Regress these out.")] = None,
     methods: Annotated[
         str, _models("NAME[,NAME…]", f"Any of {METHODS_HELP}")
     ] = "quire,lasso,ridge",
@@ -60,7 +58,10 @@ def run_command(
         str | None, _models("CONDITION", "Test on these samples instead of folds.")
     ] = None,
     resamples: Annotated[int, _models("N", "Refits that tell which terms are stable.")] = 40,
-    patients: Patients = None,
+    patients: given.Patients = None,
+    strata: given.Strata = None,
+    covariates: given.Covariates = None,
+    pseudobulk: given.Pseudobulk = False,
     layer: given.Layer = None,
     probes: given.Probes = None,
     where: given.Where = None,
@@ -93,9 +94,7 @@ def run_command(
         top=top,
         scan_genes=scan_genes,
         permutations=permutations,
-        strata=strata,
         normalize=normalize,
-        covariates=covariates,
         methods=methods,
         method=method,
         repeats=repeats,
@@ -103,6 +102,9 @@ def run_command(
         test=test,
         resamples=resamples,
         patients=patients,
+        strata=strata,
+        covariates=covariates,
+        pseudobulk=pseudobulk,
         layer=layer,
         probes=probes,
         where=where,

@@ -6,14 +6,18 @@ import typer
 
 from quiredist.cli.compute_options import Cluster, Device, Interface, Scheduler, Seed, Workers
 from quiredist.cli.data_options import (
+    Covariates,
     Data,
     Label,
     Layer,
     Missing,
     Overwrite,
+    Patients,
     Positive,
     Probes,
+    Pseudobulk,
     Samples,
+    Strata,
     TopVariable,
     Transform,
     Where,
@@ -52,16 +56,13 @@ def scan_command(
     permutations: Annotated[
         int, typer.Option(help="Whole scans under permuted labels, for family-wise p-values.")
     ] = 0,
-    strata: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Permute labels within these batches.")
-    ] = None,
     normalize: Annotated[
         str | None, typer.Option(metavar="median|quantile", help="Remove per-sample factors.")
     ] = None,
-    covariates: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN[,COLUMN…]", help="Regress these out of every gene."),
-    ] = None,
+    patients: Patients = None,
+    strata: Strata = None,
+    covariates: Covariates = None,
+    pseudobulk: Pseudobulk = False,
     layer: Layer = None,
     probes: Probes = None,
     where: Where = None,
@@ -77,9 +78,9 @@ def scan_command(
     seed: Seed = 0,
 ) -> None:
     """Score every gene pair for synergy with the class, and say which stand out from chance."""
+    from quiredist.data.names import split_names
     from quiredist.workflows.gene_values import read_gene_list
     from quiredist.workflows.scan import scan
-    from quiredist.workflows.scan_setup import split_names
 
     chosen = None if genes is None else split_names(genes)
     if genes_file is not None:
@@ -94,9 +95,11 @@ def scan_command(
         redundant=redundant,
         genes=chosen,
         permutations=permutations,
-        strata=strata,
         normalize=normalize,
+        patients=patients,
+        strata=strata,
         covariates=covariates,
+        pseudobulk=pseudobulk,
         layer=layer,
         probes=probes,
         where=where,

@@ -1,4 +1,4 @@
-"""Tells a DataFrame's annotation columns from its genes, by the rules for a table in a file."""
+"""Data frames: their names, and their annotation columns, by the rules for a table in a file."""
 
 import logging
 from collections.abc import Collection
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from quiredist.data.headings import describes_samples, holds_words
+from quiredist.data.headings import describes_genes, describes_samples, holds_words, names_samples
 from quiredist.data.layout import is_label
 from quiredist.data.names import as_text, listing
 from quiredist.data.sheet import Sheet
@@ -16,6 +16,22 @@ from quiredist.data.sheet import Sheet
 log = logging.getLogger("quiredist")
 
 _FIRST_CELLS = 100
+_UNHEADED = ("", "id", "ID", "name", "index")
+
+
+def with_named_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    """As samples × genes. Where the index only counts the rows, a column may hold their names."""
+    if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name or frame.empty:
+        return frame
+    first = as_text(frame.columns[0])
+    if describes_genes(first) and not is_numeric_dtype(frame.dtypes.iloc[0]):
+        about_genes = [describes_genes(as_text(heading)) for heading in frame.columns]
+        return frame.loc[:, np.invert(about_genes)].set_axis(frame.iloc[:, 0]).T
+    for heading in frame.columns:
+        is_name = names_samples(as_text(heading)) or (heading == first and first in _UNHEADED)
+        if is_name and not describes_samples(as_text(heading)) and frame[heading].is_unique:
+            return frame.set_index(heading)
+    return frame
 
 
 def split_annotations(

@@ -4,18 +4,20 @@ import logging
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from pandas.api.types import is_list_like
 
+from quiredist.data.arrow import as_pandas
 from quiredist.data.cohort import UNNAMED_KEY, annotation_names
 from quiredist.data.condition import rows_where
 from quiredist.data.layout import is_label
 from quiredist.data.names import as_text, column_key, listing
+from quiredist.data.polarity import is_first_positive
 from quiredist.data.read import read
 from quiredist.data.sheet import match_samples, typed
 from quiredist.errors import InputError
@@ -30,8 +32,45 @@ _FEW_NUMBERS = 10  # a numeric column with more values may be a measurement
 class Labelled:
     cohort: xr.Dataset  # only the samples that have a label
     codes: np.ndarray  # each sample's position in `classes`
-    classes: tuple[str, ...]
+    classes: tuple[str, ...]  # of two, the second is the positive one
     n_unlabelled: int
+    name: str | None  # of the label's column
+    whole: xr.Dataset  # as it was read
+    rows: np.ndarray  # of the samples in `whole`
+
+    def other_columns(self) -> list[str]:
+        return [name for name in annotation_names(self.cohort) if not is_label(name, self.name)]
+
+    def column(self, column: Any) -> np.ndarray:
+        """By name, or given for every sample: numbers (NaN if missing), or text ('' if missing)."""
+        what = _title(column, "The annotation")
+        n_given = None if isinstance(column, str | dict | pd.Series) else np.shape(column)[:1]
+        if isinstance(column, str) or n_given == (len(self.rows),) != (self.whole.sizes["sample"],):
+            return _column(self.cohort, column, what)
+        return _column(self.whole, column, what, self.rows)
+
+    def complete_column(self, column: Any, among: np.ndarray) -> np.ndarray:
+        """The values of the samples marked in `among`, none of which may lack one."""
+        values = self.column(column)[among]
+        if (missing := is_missing(values)).any():
+            raise InputError(
+                f"{_title(column, 'The annotation')} has no value for "
+                f"{listing(self.cohort['sample'].values[among][missing])}. "
+                "Fill it in, or leave those samples out of the sample sheet."
+            )
+        return values
+
+    def having(self, kept: np.ndarray, what: str) -> Self:
+        """Without the samples that lack `what`."""
+        if kept.all():
+            return self
+        _note_left_out(self.cohort, kept, f"lack {what}")
+        _check_classes(self.codes[kept], self.classes, f"Among samples with {what}, the label")
+        return self.merged(self.cohort.isel(sample=kept), np.flatnonzero(kept))
+
+    def merged(self, cohort: xr.Dataset, rows: np.ndarray) -> Self:
+        """Another cohort, whose samples stand for these `rows` of ours."""
+        return replace(self, cohort=cohort, codes=self.codes[rows], rows=self.rows[rows])
 
 
 def labelled(data: Any, label: Any, positive: Any = None, where: str | None = None) -> Labelled:
@@ -41,13 +80,13 @@ def labelled(data: Any, label: Any, positive: Any = None, where: str | None = No
     `positive` is a value, a list or "a,b": those become class 1 and the rest class 0.
     `where` is a condition that the samples must meet.
     """
-    cohort = read(data, label=label)
+    cohort = whole = read(data, label=label)
     what = _title(label, "The label")
-    values = _column(cohort, label, what)
+    values, rows = _column(cohort, label, what), np.arange(whole.sizes["sample"])
     if where is not None:
         rows = rows_where(cohort, where)
         cohort, values = cohort.isel(sample=rows), values[rows]
-    known = ~_is_missing(values)
+    known = ~is_missing(values)
     if not known.any():
         raise InputError(f"{what} is empty for every sample. Choose another column.")
 
@@ -57,27 +96,24 @@ def labelled(data: Any, label: Any, positive: Any = None, where: str | None = No
     cohort = _without_copy(cohort, _name(label), known, codes)
     if positive is not None:
         codes, classes = _against_the_rest(codes, classes, positive, what)
+    elif len(classes) == 2 and distinct.dtype == object and is_first_positive(*classes):
+        codes, classes = 1 - codes, classes[::-1]
     _check_classes(codes, classes, what)
 
     if not known.all():
-        log.warning(
-            f"{(~known).sum():,} of {len(known):,} samples have no label and are left out: "
-            f"{listing(cohort['sample'].values[~known])}."
-        )
+        _note_left_out(cohort, known, "have no label")
         cohort = cohort.isel(sample=np.flatnonzero(known))
-    return Labelled(cohort, codes.astype(np.int64), classes, int((~known).sum()))
+    n_unlabelled = int((~known).sum())
+    return Labelled(
+        cohort, codes.astype(np.int64), classes, n_unlabelled, _name(label), whole, rows[known]
+    )
 
 
-def annotation(cohort: xr.Dataset, column: Any) -> np.ndarray:
-    """A value for every sample, by column name or as given: numbers, or text (object dtype)."""
-    what = _title(column, "The annotation")
-    values = _column(cohort, column, what)
-    if (missing := _is_missing(values)).any():
-        raise InputError(
-            f"{what} has no value for {listing(cohort['sample'].values[missing])}. "
-            "Fill it in, or leave those samples out of the sample sheet."
-        )
-    return values
+def _note_left_out(cohort: xr.Dataset, kept: np.ndarray, reason: str) -> None:
+    log.warning(
+        f"{(~kept).sum():,} of {len(kept):,} samples {reason} and are left out: "
+        f"{listing(cohort['sample'].values[~kept])}."
+    )
 
 
 def _name(column: Any) -> str | None:
@@ -102,16 +138,18 @@ def _without_copy(
     return cohort
 
 
-def _is_missing(values: np.ndarray) -> np.ndarray:
+def is_missing(values: np.ndarray) -> np.ndarray:
     return values == "" if values.dtype == object else np.isnan(values)
 
 
-def _column(cohort: xr.Dataset, column: Any, what: str) -> np.ndarray:
+def _column(
+    cohort: xr.Dataset, column: Any, what: str, rows: np.ndarray | slice = slice(None)
+) -> np.ndarray:
     if column is None or isinstance(column, str):
-        cells: Iterable[object] = cohort[_find_column(cohort, column)].values
+        cells: Any = cohort[_find_column(cohort, column)].values
     else:
         cells = _per_sample(cohort, column, what)
-    values = typed(as_text(cell) for cell in cells)
+    values = typed(as_text(cell) for cell in np.asarray(cells, dtype=object)[rows])
     return _one_spelling(values, what) if values.dtype == object else values
 
 
@@ -137,7 +175,7 @@ def _find_column(cohort: xr.Dataset, name: str | None) -> str:
 def _per_sample(cohort: xr.Dataset, given: Any, what: str) -> Iterable[object]:
     if isinstance(given, xr.DataArray) and given.dims == ("sample",) and "sample" in given.coords:
         given = given.to_series()
-    if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
+    if isinstance(given := as_pandas(given), pd.DataFrame) and given.shape[1] == 1:
         given = given.iloc[:, 0]
     if isinstance(given, dict):
         given = pd.Series(given)
@@ -216,7 +254,7 @@ def _check_classes(codes: np.ndarray, classes: tuple[str, ...], what: str) -> No
         raise InputError(
             f"{what} has only one class, {classes[0]!r}. Choose a column with two or more."
         )
-    sizes = zip(classes, np.bincount(codes), strict=True)
+    sizes = zip(classes, np.bincount(codes, minlength=len(classes)), strict=True)
     if small := [name for name, size in sizes if size < MIN_CLASS_SIZE]:
         raise InputError(
             f"{what} has classes that are too small, with fewer than {MIN_CLASS_SIZE} samples: "

@@ -37,6 +37,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
+def split_names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
 def as_text(value: object) -> str:
     """A name or label as people write it: 3.0 is '3', and a missing value is ''."""
     if isinstance(value, str):
@@ -50,6 +54,11 @@ def as_text(value: object) -> str:
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return str(value)
+
+
+def are_positions(names: Iterable[str]) -> bool:
+    """Whether these only count an array's columns."""
+    return all(name == str(position) for position, name in enumerate(names))
 
 
 def repeats(names: Iterable[str]) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from quiredist.data.arrow import as_pandas
 from quiredist.data.cohort import (
     DIMS,
     FORMAT_VERSION,
@@ -18,11 +19,12 @@ from quiredist.data.cohort import (
     refuse_infinite,
 )
 from quiredist.data.condition import rows_where
-from quiredist.data.frame import split_annotations
+from quiredist.data.frame import split_annotations, with_named_rows
 from quiredist.data.names import as_text, check_sample_names, unique_gene_names
 from quiredist.data.numbers import BadCell, parse_cells
 from quiredist.data.orient import stream_genes
 from quiredist.data.probes import with_genes
+from quiredist.data.sample_columns import without_sample_columns
 from quiredist.data.sheet import Sheet, SheetLike, read_sheet
 from quiredist.data.sources import resolved
 from quiredist.data.stored import is_store, open_store, store_view
@@ -44,8 +46,8 @@ def read(
     Parameters
     ----------
     source
-        The path or URL of a table or a store, a Dataset, or a DataFrame or array of
-        samples × genes. A store opens lazily; a table is read into memory.
+        The path or URL of a table or a store, a Dataset, or a pandas, polars or pyarrow frame
+        or an array of samples × genes. A store opens lazily; a table is read into memory.
     samples
         The sample sheet, as a path, URL or DataFrame. Rows are matched by sample name. A
         table's genes are its rows, unless the sheet names the rows.
@@ -61,8 +63,11 @@ def read(
     where
         A condition that the samples must meet, such as "age > 60".
     """
-    with resolved(source, layer, probes) as (source, probes):
-        cohort = with_genes(_read(source, samples, label, genes), probes)
+    with resolved(source, layer, probes) as (source_read, probes):
+        cohort = _read(source_read, samples, label, genes)
+        if not isinstance(source, xr.Dataset):  # whose genes and annotations are set apart already
+            cohort = without_sample_columns(cohort, genes)
+        cohort = with_genes(cohort, probes)
     return cohort if where is None else cohort.isel(sample=rows_where(cohort, where))
 
 
@@ -75,8 +80,13 @@ def _read(source: Any, samples: SheetLike | None, label: Any, genes: Collection[
             return _from_file(name, sheet, label, genes)
         source = open_store(name)
     annotations: dict[str, np.ndarray] = {}
-    if isinstance(source, pd.DataFrame):
+    has_no_index = not isinstance(source, pd.DataFrame)
+    if isinstance(source := as_pandas(source), pd.DataFrame):
+        source = with_named_rows(source) if has_no_index else source
+        has_no_index &= source.index.equals(pd.RangeIndex(len(source)))
         source, annotations = split_annotations(source, label, genes)
+        if has_no_index:
+            source = _as_dataset(source).drop_vars("sample")
     cohort = _checked(_as_dataset(source), name)
     if sheet is not None and cohort.attrs.get(UNNAMED_KEY):
         annotations |= sheet.annotations_in_order(cohort.sizes["sample"])

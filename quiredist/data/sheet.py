@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from quiredist.data.arrow import as_pandas
 from quiredist.data.cbioportal import clinical_tables, join_patients
 from quiredist.data.cls import is_cls, read_cls
 from quiredist.data.names import as_text, check_sample_names, column_key, listing, repeats
@@ -101,7 +102,7 @@ class OrderedSheet(Sheet):
 
 
 def read_sheet(sheet: SheetLike) -> Sheet:
-    if isinstance(sheet, pd.DataFrame):
+    if isinstance(sheet := as_pandas(sheet), pd.DataFrame):
         levels = [sheet.index.get_level_values(i) for i in range(sheet.index.nlevels)]
         columns = [(level.name, level) for level in levels if level.name not in sheet.columns]
         texts = [

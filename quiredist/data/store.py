@@ -26,6 +26,7 @@ from quiredist.data.orient import stream_genes
 from quiredist.data.probes import measured
 from quiredist.data.read import read
 from quiredist.data.s3 import is_s3
+from quiredist.data.sample_columns import without_sample_columns
 from quiredist.data.sheet import SheetLike, read_sheet, typed
 from quiredist.data.sources import resolved
 from quiredist.data.storage import full_address, is_occupied, move_folder, remove_all
@@ -211,8 +212,8 @@ class _ExpressionWriter:
 
 
 def describe_store(path: str | os.PathLike[str]) -> str:
-    """What a store holds, in a few lines. Reads no expression values."""
-    cohort = open_store(os.fspath(path))
+    """What a store holds, in a few lines. Reads no gene's values."""
+    cohort = without_sample_columns(open_store(os.fspath(path)))
     lines = [
         f"{os.fspath(path)}: cohort of {cohort.sizes['sample']:,} samples × "
         f"{cohort.sizes['gene']:,} genes ({cohort['expression'].dtype})"

@@ -11,6 +11,7 @@ from quiredist.data.stored import Selection
 from quiredist.errors import InputError
 
 LOG2, LOG_CPM = TRANSFORMS = ("log2", "log-cpm")
+NO_TRANSFORM = "none"  # not even for counts
 LARGEST_LOG = 30  # the log2 of a billion
 # The rows in which HTSeq and STAR count the reads of no gene.
 _UNASSIGNED = re.compile(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")
@@ -22,8 +23,11 @@ class Transformed(GeneSource):
 
     factors: np.ndarray | float = 1.0
 
+    def counts(self, index: Selection) -> np.ndarray:
+        return super().block(index)
+
     def block(self, index: Selection) -> np.ndarray:
-        values = super().block(index)
+        values = self.counts(index)
         values *= self.factors
         values += 1
         return np.log2(values, out=values)

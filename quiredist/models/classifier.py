@@ -9,16 +9,17 @@ from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from quiredist.cohort.design import Design
 from quiredist.data.names import as_text
 from quiredist.errors import InputError
-from quiredist.models.estimator_input import as_table
+from quiredist.models.estimator_input import ScoredByName, aligned
 from quiredist.models.knowledge import match_knowledge
 from quiredist.models.methods import SETTINGS, find_method
 from quiredist.models.term_table import group_table, term_table
 from quiredist.models.training import Training
 
 
-class QuireClassifier(ClassifierMixin, BaseEstimator):
+class QuireClassifier(ScoredByName, ClassifierMixin, BaseEstimator):
     """A sparse model of genes and gene pairs, tuned by inner folds that repeat every stage.
 
     Parameters
@@ -90,15 +91,16 @@ class QuireClassifier(ClassifierMixin, BaseEstimator):
         self.missing = missing
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, patients: Any = None) -> Self:
-        """Samples that share a value of `patients` stay in the same inner fold."""
+    def fit(self, X: Any, y: Any, patients: Any = None, strata: Any = None) -> Self:
+        """A patient's samples stay in one inner fold, and samples are compared within strata."""
         params = self.get_params(deep=False)
         method = find_method("quire", {key: params[key] for key in SETTINGS if key in params})
-        X = as_table(X)
-        columns = getattr(X, "columns", None)
+        groupings = aligned(X, patients, "patients"), aligned(X, strata, "strata")
+        X, y = self._training_input(X, y)
+        columns = self._columns
         x, y = validate_data(self, X, y, **self._input_rules())
         check_classification_targets(y)
-        check_consistent_length(y, patients)
+        check_consistent_length(y, *groupings)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y has only one class. Give samples of two or more.")
@@ -109,9 +111,13 @@ class QuireClassifier(ClassifierMixin, BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        training = Training(
-            x, labels, len(self.classes_), genes, knowledge, patients, seed, missing=self.missing
-        )
+        patients, strata = (None if each is None else np.ravel(each) for each in groupings)
+        design = Design.of(labels, patients=patients, strata=strata)
+        if not len(design.comparable_classes()):
+            raise InputError(
+                "No stratum holds more than one class, so y cannot be told from strata."
+            )
+        training = Training(x, design, genes, knowledge, seed, missing=self.missing)
         self.model_ = replace(method.fit(training), classes=tuple(map(as_text, self.classes_)))
         self.tuned_ = {self.classes_.tolist()[p.target]: p.tuned for p in self.model_.parts}
         self.terms_ = term_table(self.model_, training).drop(columns="selection_frequency")
@@ -134,7 +140,7 @@ class QuireClassifier(ClassifierMixin, BaseEstimator):
 
     def _values(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "model_")
-        return validate_data(self, as_table(X), reset=False, **self._input_rules())
+        return validate_data(self, self._new_input(X), reset=False, **self._input_rules())
 
     def _input_rules(self) -> dict[str, Any]:
         finite = True if self.missing == "stop" else "allow-nan"

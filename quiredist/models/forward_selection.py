@@ -10,7 +10,7 @@ from quiredist.models.calibration import Calibration, calibrate
 from quiredist.models.model import ClassModel
 from quiredist.models.rankers import ranking
 from quiredist.models.svc_scorer import SvcScorer, gaussian
-from quiredist.models.training import INNER_FOLDS, Training, deal
+from quiredist.models.training import INNER_FOLDS, Training
 from quiredist.models.tuning import Method
 from quiredist.solvers.svc import Machines, check_size
 
@@ -59,7 +59,7 @@ class RankedSvc(Method):
 
         def compute() -> np.ndarray:
             rng = np.random.default_rng([training.seed, _FOLD_STREAM])
-            fold_of = deal(training.labels, training.patients, FOLDS, rng)
+            fold_of = training.design.folds(FOLDS, rng)
             genes = ranking(training, ranker, self.max_genes).genes
             z = training.preparation.standardise(training.x, genes)
             return accuracy_curve(z, training.outcome(target), fold_of, self.cost)

@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from quiredist.models.estimator_input import as_table
+from quiredist.models.estimator_input import ScoredByName
 from quiredist.models.knowledge import match_knowledge
 from quiredist.models.preparation import prepare
 from quiredist.solvers.group_lasso import group_lasso_path
 from quiredist.solvers.groups import Groups, Weighting
 
 
-class OverlappingGroupLasso(RegressorMixin, BaseEstimator):
+class OverlappingGroupLasso(ScoredByName, RegressorMixin, BaseEstimator):
     """Minimises (1/2n)·RSS + alpha·Σ √|G|·‖v_G‖, where the genes' weights are Σ v_G.
 
     The selected genes are a union of groups. Genes are standardised inside, and an intercept is
@@ -54,7 +54,7 @@ class OverlappingGroupLasso(RegressorMixin, BaseEstimator):
         self.weighting = weighting
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        X = as_table(X)
+        X, y = self._training_input(X, y)
         x, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         positions = pd.RangeIndex(x.shape[1])
         # scikit-learn keeps only names that are text, but Entrez genes are named by numbers.
@@ -83,5 +83,5 @@ class OverlappingGroupLasso(RegressorMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        x = validate_data(self, as_table(X), dtype=np.float64, reset=False)
+        x = validate_data(self, self._new_input(X), dtype=np.float64, reset=False)
         return x @ self.coef_ + self.intercept_

@@ -10,12 +10,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from quiredist.engine.launch import open_runner
 from quiredist.engine.pair_passes import tile_mapper
-from quiredist.models.estimator_input import as_table
+from quiredist.models.estimator_input import ScoredByName
 from quiredist.solvers.lasso import lasso_path
 from quiredist.solvers.products import KIND_NAMES, ProductDesign
 
 
-class InteractionLasso(RegressorMixin, BaseEstimator):
+class InteractionLasso(ScoredByName, RegressorMixin, BaseEstimator):
     """Minimises (1/2n)·RSS + alpha·‖w‖₁ exactly, over all genes and all products of two genes.
 
     Every term is standardised inside, and an intercept is fitted.
@@ -54,7 +54,8 @@ class InteractionLasso(RegressorMixin, BaseEstimator):
         self.client = client
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        X, y = validate_data(self, as_table(X), y, dtype=[np.float64, np.float32], y_numeric=True)
+        X, y = self._training_input(X, y)
+        X, y = validate_data(self, X, y, dtype=[np.float64, np.float32], y_numeric=True)
         design = ProductDesign(X, form=self.form, penalties=(1, self.product_penalty, 1))
         with open_runner(self.workers, self.client) as runner:
             path = lasso_path(design, y, alphas=[float(self.alpha)], map_tiles=tile_mapper(runner))
@@ -65,7 +66,9 @@ class InteractionLasso(RegressorMixin, BaseEstimator):
         self.alpha_max_ = path.alpha_max
         self.dual_gap_ = float(path.gaps[0])
         # A single gene's second position is −1, which picks the None.
-        names = np.array([*getattr(self, "feature_names_in_", range(design.n_genes)), None], object)
+        names = np.array(
+            [*(range(design.n_genes) if self._columns is None else self._columns), None], object
+        )
         self.terms_ = pd.DataFrame(
             {
                 "kind": np.array(KIND_NAMES)[self._terms.kinds],
@@ -78,7 +81,7 @@ class InteractionLasso(RegressorMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        X = validate_data(self, as_table(X), dtype=[np.float64, np.float32], reset=False)
+        X = validate_data(self, self._new_input(X), dtype=[np.float64, np.float32], reset=False)
         return self._terms.columns(X) @ self.coef_ + self.intercept_
 
     def __sklearn_clone__(self) -> Self:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from quiredist.data.arrow import as_pandas
 from quiredist.data.gene_sets import GeneSet, GeneSets, read_gene_sets
 from quiredist.data.names import as_text, listing
 from quiredist.data.network import Network, make_network, read_network
@@ -54,7 +55,7 @@ def named_network(network: Any, genes: Sequence[str]) -> Network:
         return network
     if isinstance(network, _PATH):
         return read_network(os.fspath(network))
-    if isinstance(network, pd.DataFrame):
+    if isinstance(network := as_pandas(network), pd.DataFrame):
         network = network.iloc[:, :2].itertuples(index=False, name=None)
     if not isinstance(network, Iterable):
         raise InputError(f"network must be a file, a table or pairs of genes, not {network!r}.")

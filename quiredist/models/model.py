@@ -58,6 +58,12 @@ class Model:
     probes: Sequence[str] | np.ndarray | None = field(default=None, repr=False)
     # For log CPM: the rows that a library size sums over, with their shares of the training's.
     library: dict[str, float] | None = field(default=None, repr=False)
+    # For a pseudobulk: the patients' column, and then the label's if it had a name.
+    summed_by: tuple[str, ...] = field(default=(), repr=False)
+    # From a model file: how many columns the training had if they were only numbered, or 0 if they
+    # had names. Files of 0.2.0 do not say.
+    unnamed_columns: int | None = field(default=None, repr=False)
+    is_from_file: bool = field(default=False, repr=False)  # and so has only the genes that it uses
 
     @property
     def columns(self) -> Sequence[str] | np.ndarray:

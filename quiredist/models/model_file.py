@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from quiredist import __version__
+from quiredist.data.names import are_positions
 from quiredist.data.text import locate, open_text
 from quiredist.data.transform import LOG_CPM
 from quiredist.errors import InputError
@@ -66,6 +67,8 @@ def to_json(model: Model) -> dict[str, Any]:
         },
         "repeated_names": model.repeated_names or _repeated_names(model),
         "library": model.library,
+        "summed_by": list(model.summed_by),
+        "unnamed_columns": _unnamed_columns(model),
     }
 
 
@@ -107,6 +110,12 @@ def order_digest(genes: Sequence[str] | np.ndarray) -> str:
     """Equal for two matrices whose genes come in the same order, however copies were numbered."""
     names = "\n".join(COPY_NUMBER.sub("", gene) for gene in genes)
     return hashlib.sha256(names.encode()).hexdigest()
+
+
+def _unnamed_columns(model: Model) -> int | None:
+    if model.is_from_file:
+        return model.unnamed_columns
+    return len(model.columns) if are_positions(model.columns) else 0
 
 
 def _repeated_names(model: Model) -> dict[str, Any] | None:
@@ -154,4 +163,7 @@ def _model(record: dict[str, Any]) -> Model:
         steps,
         list(map(str, probes)) if any(probes) else None,
         library,
+        tuple(map(str, record.get("summed_by", ()))),
+        None if (width := record.get("unnamed_columns")) is None else int(width),
+        is_from_file=True,
     )

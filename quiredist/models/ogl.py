@@ -26,7 +26,7 @@ class GroupStage:
     def gene_paths(
         self, training: Training, target: int, stretches: Iterable[np.ndarray]
     ) -> Iterator[GroupPath]:
-        (z, genes), y = training.standardised, training.outcome(target)
+        (z, genes), y = training.standardised, training.response(target, self.loss)
         groups = self._groups(training, "genes").among(genes)
         for path in group_lasso_stretches(z, y, groups, stretches, self.loss):
             yield replace(path, weights=training.on_all_genes(path.weights))
@@ -42,7 +42,10 @@ class GroupStage:
             edges = training.knowledge.collection(self.sets).edges
             live = np.flatnonzero(training.preparation.spreads[edges].all(axis=1))
             z = standardised_terms(training.x, edges[live], form).columns(training.x)
-            groups, y = self._groups(training, "edges").among(live), training.outcome(target)
+            groups, y = (
+                self._groups(training, "edges").among(live),
+                training.response(target, self.loss),
+            )
             path = group_lasso_path(z, y, groups, ratios=_down_to(fraction), loss=self.loss)
             weights = np.zeros((len(path.alphas), len(edges)))
             weights[:, live] = path.weights

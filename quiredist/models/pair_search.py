@@ -1,12 +1,14 @@
 """The best pairs of a scan of the training samples, for the methods that build on synergy."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from quiredist.cohort.design import Design
 from quiredist.data.checkpoints_codec import fingerprint, storable
 from quiredist.engine.blocks import GeneBlocks
 from quiredist.engine.launch import open_runner
@@ -17,7 +19,7 @@ from quiredist.engine.tiling import Tiling, tile_side
 from quiredist.engine.top_pairs import TopPairs
 from quiredist.models.training import Training
 from quiredist.scores.adjust import reference_genes
-from quiredist.scores.explanation import count_findings, explain_pairs, sample_level
+from quiredist.scores.explanation import SampleLevel, count_findings, explain_pairs, measure_samples
 from quiredist.scores.gene_credit import credit_genes
 from quiredist.scores.mic3d import Mic3d
 from quiredist.scores.null import plan_null
@@ -47,13 +49,14 @@ def best_pairs(training: Training, *, top: int = TOP, significance: bool = False
         x, genes = training.varying
         found = search_pairs(
             x,
-            training.labels,
+            training.design,
             np.asarray(training.genes, dtype=str)[genes],
             training.runner,
             score=scan_score(training.device),
             top=top,
             seed=training.seed,
             significance=significance,
+            reference=training.reference(),
         )
         kept[significance] = replace(found, pairs=genes[found.pairs])
     return kept[max(kept)]
@@ -65,7 +68,7 @@ def scan_score(device: str) -> PairScore:
 
 def search_pairs(
     x: np.ndarray,
-    labels: np.ndarray,
+    design: Design,
     names: Sequence[str] | np.ndarray,
     runner: Runner | None,
     *,
@@ -73,35 +76,44 @@ def search_pairs(
     top: int = TOP,
     seed: int = 0,
     significance: bool = False,
+    reference: np.ndarray | None = None,
 ) -> BestPairs:
-    """Scan all pairs of finite `x[sample, gene]`. Without a runner, the local cores do the work."""
-    if runner is None:
-        with open_runner() as local:
-            return search_pairs(
-                x, labels, names, local, score=score, top=top, seed=seed, significance=significance
-            )
+    """Scan all pairs of finite `x[sample, gene]`. Without a runner, the local cores do the work.
+
+    `reference[gene, sample]` stands for the whole matrix, if `x` is only some of it.
+    """
     score, names = score or Mic3d(), np.asarray(names, dtype=str)
-    classes, labels = np.unique(labels, return_inverse=True)  # a fold may lack a rare class
-    if len(classes) < 2 or len(names) < 2:
+    design = design.with_present_classes()
+    if design.size[1] < 2 or len(names) < 2:
         return BestPairs(np.empty((0, 2), np.intp), np.empty(0), np.empty(0), np.empty(0, bool))
 
-    score.check_classes(len(classes))
-    name = fingerprint(x, labels, names, repr(score), top, seed, significance)
-    inputs = (x, labels, names, score, top, seed, significance)
-    return runner.journal.remember(name, lambda: _search(runner.within(name), *inputs))
+    score.check_classes(design.size[1])
+    if reference is None:
+        reference = x.T[reference_genes(names, len(x))]
+    arrays = (
+        each.astype(str) if each.dtype == object else each for each in design.arrays().values()
+    )
+    name = fingerprint(x, reference, *arrays, names, repr(score), top, seed, significance)
+    inputs = (x, design, names, score, top, seed, significance, reference)
+    with open_runner() if runner is None else nullcontext(runner) as active:
+        return active.journal.remember(name, lambda: _search(active.within(name), *inputs))
 
 
 def _search(
     runner: Runner,
     x: np.ndarray,
-    labels: np.ndarray,
+    design: Design,
     names: np.ndarray,
     score: PairScore,
     top: int,
     seed: int,
     significance: bool,
+    reference: np.ndarray,
 ) -> BestPairs:
-    values, size = np.ascontiguousarray(x.T), (len(labels), int(labels.max()) + 1)
+    values, size, labels = np.ascontiguousarray(x.T), design.size, design.labels
+    measured = cache(lambda: measure_samples(reference, None, design.covariates))
+    if design.covariates:
+        values = measured()[0].apply(values)
     name_ranks = np.argsort(np.argsort(names, kind="stable"))
     blocks = runner.share(GeneBlocks(partial(np.take, values, axis=0), name_ranks, score, size))
     seconds = score.seconds_per_pair(*size) / score.speed_up
@@ -111,18 +123,16 @@ def _search(
         scores, ids = _sweep(runner, sweep, blocks, seconds).top.best_first()
         return BestPairs(pairs_of(name_ranks, ids), scores)
 
-    plan = plan_null(score, names, labels, seed=seed)
-    passes = Passes(sweep, plan, 0, None, np.arange(len(labels)), seed, seconds)
+    plan = plan_null(score, names, design, seed=seed)
+    passes = Passes(sweep, plan, 0, design, np.arange(len(labels)), seed, seconds)
     outcome = passes.run(runner, blocks)
     scores, ids = outcome.observed.top.best_first()
     pairs = pairs_of(name_ranks, ids)
-    chance = Significance(
-        outcome.observed.histogram,
-        outcome.null,
-        smallest_p=plan.smallest_p,
-        chi_squared=score.chi_squared(labels),
-    )
-    findings = _findings(score, values, names, labels, BestPairs(pairs, scores), chance)
+    chance = passes.significance(runner, blocks, outcome, score, name_ranks)
+    findings = chance.q_values(scores) < SIGNIFICANCE_LEVEL
+    if findings.any():
+        best = BestPairs(pairs[findings], scores[findings])
+        findings[findings.copy()] = _findings(score, values, labels, best, chance, measured()[1])
     return BestPairs(pairs, scores, chance.q_values(scores), findings)
 
 
@@ -139,20 +149,14 @@ def _sweep(runner: Runner, sweep: Sweep, blocks: Any, seconds_per_pair: float) -
 def _findings(
     score: Any,
     values: np.ndarray,
-    names: np.ndarray,
     labels: np.ndarray,
     best: BestPairs,
     chance: Significance,
+    level: SampleLevel,
 ) -> np.ndarray:
-    findings = chance.q_values(best.scores) < SIGNIFICANCE_LEVEL
-    if findings.any():
-        pairs = best.pairs[findings]
-        reference = reference_genes(names, len(labels))
-        level = sample_level(values[reference[np.argsort(names[reference], kind="stable")]])
-        if score.measures_synergy:
-            grids = score.grids(values, pairs, labels)
-            kinds = explain_pairs(score, values, pairs, grids, labels, level, chance.chance_score)
-        else:
-            kinds = credit_genes(score, values, pairs, labels, level, len(names))
-        findings[findings.copy()] = count_findings(chance, best.scores[findings], kinds).headline
-    return findings
+    if score.measures_synergy:
+        grids = score.grids(values, best.pairs, labels)
+        kinds = explain_pairs(score, values, best.pairs, grids, labels, level, chance.chance_score)
+    else:
+        kinds = credit_genes(score, values, best.pairs, labels, level, len(values))
+    return count_findings(chance, best.scores, kinds).headline

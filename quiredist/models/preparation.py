@@ -13,7 +13,7 @@ import numpy as np
 
 from quiredist.data.names import listing
 from quiredist.data.probes import Probes, gaps_and_means
-from quiredist.data.transform import LOG2, TRANSFORMS
+from quiredist.data.transform import LOG2, NO_TRANSFORM, TRANSFORMS
 from quiredist.errors import InputError, check_choice
 
 MISSING_RULES = ("stop", "drop", "impute")
@@ -35,7 +35,7 @@ class Steps:
     def __post_init__(self) -> None:
         check_choice("--missing", self.missing, MISSING_RULES)
         if self.transform is not None:
-            check_choice("--transform", self.transform, TRANSFORMS)
+            check_choice("--transform", self.transform, (*TRANSFORMS, NO_TRANSFORM))
         if (count := self.top_variable) is not None:
             if not isinstance(count, Integral) or count < 2:
                 raise InputError(f"--top-variable takes a whole number from 2 up, not {count!r}.")

@@ -47,12 +47,12 @@ class QuireSynergy(Quire):
     def _path(self, training: Training, target: int, setting: Setting, ratios: np.ndarray) -> Any:
         if not (pairs := admitted_pairs(training)):
             return super()._path(training, target, setting, ratios)
-        y = training.outcome(target)
-        patients = np.arange(len(y)) if training.patients is None else training.patients
-        patients = np.unique(patients, return_inverse=True)[1]
+        y, patients = training.outcome(target), training.design.patient_of
         grids, columns = zip(*(pair.fitted(training.x, y, patients) for pair in pairs), strict=True)
         design, genes = self.design(training, target, setting, np.column_stack(columns))
-        path = lasso_path(design, y, ratios=ratios, loss=self.loss)
+        path = lasso_path(
+            design, training.response(target, self.loss), ratios=ratios, loss=self.loss
+        )
 
         is_grid = path.terms.pairs[:, 0] >= len(genes)
         linear = LinearScorer.of_terms(path.terms[~is_grid], genes, path.weights.T[~is_grid])

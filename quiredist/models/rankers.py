@@ -68,7 +68,15 @@ def _codes(training: Training) -> np.ndarray:
 
 def _scan(training: Training, genes: np.ndarray, score: PairScore, top: int) -> np.ndarray:
     x, names = training.x[:, genes], np.asarray(training.genes, dtype=str)[genes]
-    return search_pairs(x, training.labels, names, training.runner, score=score, top=top).pairs
+    return search_pairs(
+        x,
+        training.design,
+        names,
+        training.runner,
+        score=score,
+        top=top,
+        reference=training.reference(),
+    ).pairs
 
 
 def _ranker(

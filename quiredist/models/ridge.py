@@ -43,7 +43,7 @@ def gram(training: Training) -> np.ndarray:
 
 def _weights(training: Training, target: int, penalties: np.ndarray) -> np.ndarray:
     """[penalty, gene], from the smaller of the samples' and the genes' Gram matrix."""
-    (z, _), y, (n, p) = training.standardised, training.outcome(target), training.x.shape
+    (z, _), y, (n, p) = training.standardised, training.response(target), training.x.shape
     y = y - y.mean()
     if n <= z.shape[1]:
         weights = shifted_solutions(gram(training), y / p, n * penalties) @ z

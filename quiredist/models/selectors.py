@@ -9,17 +9,18 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from quiredist.cohort.design import Design
 from quiredist.data.names import as_text
 from quiredist.engine.launch import open_runner
 from quiredist.errors import InputError
-from quiredist.models.estimator_input import as_table
+from quiredist.models.estimator_input import MatchedByName
 from quiredist.models.knowledge import match_knowledge
 from quiredist.models.rankers import RANKERS, by_synergy
 from quiredist.models.training import Training
 from quiredist.scores.catalogue import find_score
 
 
-class RankSelector(SelectorMixin, BaseEstimator):
+class RankSelector(MatchedByName, SelectorMixin, BaseEstimator):
     """Keeps the `n_genes` best genes, or all that vary if they are fewer.
 
     Attributes
@@ -36,8 +37,8 @@ class RankSelector(SelectorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         if not isinstance(self.n_genes, int | np.integer) or self.n_genes < 1:
             raise InputError(f"n_genes must be a whole number of at least 1, not {self.n_genes!r}.")
-        X = as_table(X)
-        columns = getattr(X, "columns", None)
+        X, y = self._training_input(X, y)
+        columns = self._columns
         x, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
@@ -46,11 +47,11 @@ class RankSelector(SelectorMixin, BaseEstimator):
         # Names settle draws. Padded numbers sort as the positions do.
         genes = [f"{g:09d}" for g in range(x.shape[1])]
         genes = genes if columns is None else [as_text(name) for name in columns]
-        self._keep(Training(x, labels, len(classes), genes, match_knowledge([], None, None)))
+        self._keep(Training(x, Design.of(labels), genes, match_knowledge([], None, None)))
         return self
 
     def transform(self, X: Any) -> Any:
-        return super().transform(as_table(X))
+        return super().transform(self._new_input(X))
 
     def _keep(self, training: Training) -> None:
         self.ranked_genes_ = RANKERS[self._ranker](training, self.n_genes).genes

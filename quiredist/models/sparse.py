@@ -71,7 +71,7 @@ class PathMethod(PenaltyMethod):
         design, genes = self.design(training, target, setting)
         path = lasso_path(
             design,
-            training.outcome(target),
+            training.response(target, self.loss),
             ratios=ratios,
             loss=self.loss,
             map_tiles=map_tiles,
@@ -106,7 +106,9 @@ class GenomeWide(PathMethod):
         solve = partial(self._solve, training, target, setting, ratios)
         if (runner := training.runner) is None:
             return solve(None)
-        name = fingerprint(*training.varying, training.outcome(target), setting, ratios, self.loss)
+        name = fingerprint(
+            *training.varying, training.response(target, self.loss), setting, ratios, self.loss
+        )
         return runner.journal.remember(name, lambda: solve(tile_mapper(runner.within(name))))
 
     def design(self, training: Training, target: int, setting: Setting) -> Design:

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincc
 
 from quiredist.models.linear import LinearScorer
 from quiredist.models.model import ClassModel, Model
+from quiredist.models.product_test import product_p_value, unexplained_variance
 from quiredist.models.svc_scorer import SvcScorer
 from quiredist.models.synergy_columns import GRID, GridScorer
-from quiredist.models.training import Training, deal
+from quiredist.models.training import Training
 from quiredist.models.tuning import Method
 from quiredist.solvers.products import KIND_NAMES
 
@@ -33,7 +33,7 @@ def reselect(
     Resamples 2i and 2i + 1 are the two halves of one split.
     """
     rng = np.random.default_rng([training.seed, _RESAMPLE_STREAM, resample // 2])
-    side = deal(training.labels, training.patients, 2, rng)
+    side = training.design.folds(2, rng)
     half = training.subset(np.flatnonzero(side == resample % 2))
     return {
         target: _selection(method.selected(half, target, setting))
@@ -73,19 +73,6 @@ def group_table(model: Model, training: Training, method: Method) -> pd.DataFram
     return pd.DataFrame(rows, columns=_GROUP_COLUMNS)
 
 
-def product_test(product: np.ndarray, genes: np.ndarray, y: np.ndarray) -> tuple[float, float]:
-    """The share of a product's variance that its genes leave, and the t test's p for that rest."""
-    genes = (genes - genes.mean(axis=0)) / genes.std(axis=0)
-    both = np.column_stack([product - product.mean(), y - y.mean()])
-    fit, _, rank, _ = np.linalg.lstsq(genes, both)
-    rest, outcome = (both - genes @ fit).T
-    share, freedom = float(rest @ rest / (both[:, 0] @ both[:, 0])), len(y) - rank - 2
-    if share < 1e-20 or freedom < 1 or outcome @ outcome < 1e-20:
-        return share, np.nan
-    explained = min((rest @ outcome) ** 2 / (rest @ rest) / (outcome @ outcome), 1.0)
-    return share, float(betaincc(0.5, freedom / 2, explained))
-
-
 def _linear(scorer: Any) -> LinearScorer:
     if isinstance(scorer, GridScorer):
         return scorer.linear
@@ -102,11 +89,11 @@ def _selection(scorer: Any) -> Selection:
 
 
 def _grids_of(scorer: GridScorer, training: Training, selections: list[Selection]) -> pd.DataFrame:
-    """A t test would say nothing of a column made from the labels: the scan's q stands in."""
+    """A test would say nothing of a column made from the labels: the scan's q stands in."""
     rows, x = [], training.x
     for grid, weight in zip(scorer.grids, scorer.grid_weights, strict=True):
         times = sum((*grid.genes, GRID) in selection for selection in selections)
-        share, _ = product_test(grid.column(x), x[:, grid.genes], training.labels)
+        share = unexplained_variance(grid.column(x), x[:, grid.genes])
         rows.append(
             {
                 "kind": GRID,
@@ -129,7 +116,11 @@ def _terms_of(part: ClassModel, training: Training, selections: list[Selection])
     tests = np.full((len(terms), 2), np.nan)
     paired = np.flatnonzero(terms.pairs[:, 1] >= 0)
     for t, column in zip(paired, terms[paired].columns(x).T, strict=True):
-        tests[t] = product_test(column, x[:, terms.pairs[t]], y)
+        genes = x[:, terms.pairs[t]]
+        tests[t] = (
+            unexplained_variance(column, genes),
+            product_p_value(column, genes, y, training.design),
+        )
     times = Counter(chain.from_iterable(selections))
     counts = np.array([times[a, b] for a, b in terms.pairs.tolist()], float)
     names = np.array([*training.genes, ""], dtype=object)

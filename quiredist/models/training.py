@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from quiredist.data.probes import Probes
+from quiredist.cohort.design import Design
+from quiredist.data.probes import Probes, gaps_and_means
 from quiredist.errors import InputError
-from quiredist.models.preparation import prepare, take_samples
+from quiredist.models.preparation import fill_gaps, prepare, take_samples, usable_genes
+from quiredist.scores.adjust import reference_genes
 
 if TYPE_CHECKING:
     from quiredist.engine.runner import Runner
@@ -30,8 +32,8 @@ class InnerFold:
 class Training:
     """Everything a method may see. Methods fitted on one Training share folds and stages.
 
-    `x` is [sample, gene] and `labels` are codes below `n_classes`. `patients` gives each sample's
-    patient. `missing` says what a NaN does: "stop", "drop" its gene, or "impute" the gene's mean.
+    `x` is [sample, gene], and `design` describes its samples.
+    `missing` says what a NaN does: "stop", "drop" its gene, or "impute" the gene's mean.
     `runner` is for methods that are `on_driver`, and `device` for their scans. One thread at a
     time may use a Training. With `probes`, the columns of `x` are probes, and `self.x` has one
     for each gene. All but the `top_variable` most variable genes are made constant.
@@ -40,11 +42,9 @@ class Training:
     def __init__(
         self,
         x: np.ndarray,
-        labels: np.ndarray,
-        n_classes: int,
+        design: Design,
         genes: Sequence[str] | np.ndarray,
         knowledge: "Knowledge",
-        patients: np.ndarray | None = None,
         seed: int = 0,
         runner: "Runner | None" = None,
         missing: str = "stop",
@@ -53,11 +53,11 @@ class Training:
         top_variable: int | None = None,
     ) -> None:
         self.given = x = np.asfortranarray(x)
-        self.labels = np.asarray(labels)
-        self.n_classes = n_classes
+        self.design = design
+        self.labels = design.labels
+        self.n_classes = design.size[1]
         self.genes = genes
         self.knowledge = knowledge
-        self.patients = None if patients is None else np.asarray(patients)
         self.seed = seed
         self.runner = runner
         self.missing = missing
@@ -87,6 +87,11 @@ class Training:
     def outcome(self, target: int) -> np.ndarray:
         return (self.labels == target).astype(np.float64)
 
+    def response(self, target: int, loss: str = "squared") -> np.ndarray:
+        """What a solver fits. Least squares gets no reward for telling the strata apart."""
+        y = self.outcome(target)
+        return self.design.within_strata(y) if loss == "squared" else y
+
     @property
     def standardised(self) -> tuple[np.ndarray, np.ndarray]:
         """`varying`, standardised."""
@@ -107,6 +112,14 @@ class Training:
         genes = np.flatnonzero(self.preparation.spreads)
         return genes if len(genes) else np.arange(self.x.shape[1])  # a method needs a column
 
+    def reference(self) -> np.ndarray:
+        """[gene, sample]: genes that stand for the matrix as it was before `top_variable`."""
+        values = self.preparation.by_gene(self.given).T
+        usable = usable_genes(gaps_and_means(values)[0], len(self.x), self.genes, self.missing)
+        usable = np.flatnonzero(usable)
+        genes = usable[reference_genes(np.asarray(self.genes, dtype=str)[usable], len(self.x))]
+        return fill_gaps(values[genes].astype(np.float64), self.preparation.means[genes, None])
+
     def on_all_genes(self, values: np.ndarray) -> np.ndarray:
         """From `values[..., varying gene]`, with 0 for the others."""
         if values.shape[-1] == self.x.shape[1]:
@@ -124,14 +137,11 @@ class Training:
 
     def subset(self, rows: np.ndarray) -> "Training":
         """A training that knows only these samples, down to its probes, genes and fill values."""
-        patients = None if self.patients is None else self.patients[rows]
         subset = Training(
             take_samples(self.given, rows),
-            self.labels[rows],
-            self.n_classes,
+            self.design.take(rows),
             self.genes,
             self.knowledge,
-            patients,
             self.seed,
             self.runner,
             self.missing,
@@ -151,7 +161,7 @@ class Training:
         return [fold for fold in self.inner_folds if np.ptp(fold.training.outcome(target)) > 0]
 
     def _split(self) -> list[InnerFold]:
-        fold_of = deal(self.labels, self.patients, INNER_FOLDS, np.random.default_rng(self.seed))
+        fold_of = self.design.folds(INNER_FOLDS, np.random.default_rng(self.seed))
         if fold_of.max() == 0:
             raise InputError("Tuning a model needs samples of at least two patients.")
         folds = []
@@ -161,26 +171,3 @@ class Training:
             held_out = training.preparation.apply(take_samples(self.given, rows))
             folds.append(InnerFold(training, rows, held_out))
         return folds
-
-
-def deal(
-    labels: np.ndarray, patients: np.ndarray | None, n_folds: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Each sample's fold: classes spread evenly, a patient's samples together.
-
-    Patients go, largest first, to the fold that has least of their classes. Unlike scikit-learn's
-    splitters, this copes with a class that has fewer members than there are folds.
-    """
-    unit_of = np.arange(len(labels))
-    if patients is not None:
-        unit_of = np.unique(patients, return_inverse=True)[1]
-    counts = np.zeros((unit_of.max() + 1, labels.max() + 1))
-    np.add.at(counts, (unit_of, labels), 1)
-    shares = counts / np.maximum(counts.sum(axis=0), 1)
-    shuffled = rng.permutation(len(counts))
-    held = np.zeros((n_folds, counts.shape[1]))
-    fold_of_unit = np.empty(len(counts), dtype=np.intp)
-    for unit in shuffled[np.argsort(-counts[shuffled].sum(axis=1), kind="stable")]:
-        fold_of_unit[unit] = fold = np.lexsort((held.sum(axis=1), held @ shares[unit]))[0]
-        held[fold] += counts[unit]
-    return fold_of_unit[unit_of]

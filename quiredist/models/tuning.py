@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from quiredist.cohort.design import Design
 from quiredist.models.calibration import calibrate
 from quiredist.models.knowledge import Knowledge
 from quiredist.models.model import ClassModel, Model, Scorer
@@ -70,7 +71,7 @@ class Method(ABC):
     def _tune(self, training: Training, target: int) -> ClassModel:
         settings, scores = self._inner_scores(training, target)
         y = training.outcome(target)
-        best = int(np.argmax(merit(scores, y)))
+        best = int(np.argmax(merit(scores, y, training.design)))
         scorer = self.scorer(training, target, settings[best])
         chosen = scores[:, best].copy()
         return ClassModel(target, scorer, calibrate(chosen, y), settings[best], chosen)
@@ -128,16 +129,17 @@ class PenaltyMethod(Method):
             for fold, path in zip(folds, paths, strict=True):
                 scores[fold.rows, :, first:depth] = next(path)
             tried = scores[:, :, :depth].reshape(len(y), -1)
-            if np.argmax(merit(tried, y)) % depth < depth - 2:
+            if np.argmax(merit(tried, y, training.design)) % depth < depth - 2:
                 break
         return replace(self, _depth=depth).settings(), tried
 
 
-def merit(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Each column's correlation with the outcome.
+def merit(scores: np.ndarray, y: np.ndarray, design: Design) -> np.ndarray:
+    """Each column's correlation with the outcome, within strata.
 
     Like AUC it ignores the scale, which calibration sets afterwards, and so suits every loss.
     Unlike AUC it is smooth, and still tells settings apart once the classes separate.
     """
+    scores, y = design.within_strata(scores), design.within_strata(y)
     spreads = scores.std(axis=0) * y.std()
     return (y - y.mean()) @ scores / len(y) / np.where(spreads > 0, spreads, np.inf)

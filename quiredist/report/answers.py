@@ -8,6 +8,7 @@ import pandas as pd
 from quiredist.data.names import counted
 from quiredist.models.synergy_columns import GRID
 from quiredist.models.term_table import NEARLY_A_SUM, STABLE
+from quiredist.report.biology import candidates
 from quiredist.report.study import Stage, Study
 
 YES, NO, OPEN = "yes", "no", "open"
@@ -136,7 +137,7 @@ def _on_terms(study: Study) -> tuple[str, ...]:
         )
         return NO, "None that can be trusted.", detail, "terms"
 
-    detail += f". {' '.join(_on_stable(stable, terms, len(study.fit.tables['genes'])))}"
+    detail += f". {' '.join(_on_stable(stable, terms, len(candidates(study.fit.tables['genes']))))}"
     count = counted(len(stable), "term")
     if is_nearly_a_sum(stable).all():
         count += ", none showing an interaction"

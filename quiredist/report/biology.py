@@ -22,6 +22,11 @@ _MIN_TESTED_MODULE = 3  # genes; two are just a pair
 _TOP_SETS = 3
 
 
+def candidates(genes: pd.DataFrame) -> list[str]:
+    """From a `genes.tsv`: those that could have been chosen. In 0.2.0 none was marked."""
+    return (genes["gene"][genes["candidate"]] if "candidate" in genes else genes["gene"]).tolist()
+
+
 def biology_files(
     gene_lists: Mapping[str, Iterable[Any]],
     pairs: pd.DataFrame | None,
@@ -31,6 +36,7 @@ def biology_files(
     disease_genes: Iterable[Any] | None = None,
     *,
     scanned: Iterable[Any] | None = None,
+    modelled: Iterable[Any] | None = None,
     had_knowledge: bool = True,
     at_chance: Collection[str] = (),
     preselected: bool = False,
@@ -41,8 +47,9 @@ def biology_files(
     ----------
     gene_lists
         The genes of each method. The genes of the pair network are added as the list "pairs".
-    scanned
-        The background of pairs and modules, if the scan saw only some of the measured genes.
+    scanned, modelled
+        The backgrounds of pairs and modules, and of the gene lists, if the scan or the methods
+        could choose from only some of the measured genes.
     had_knowledge, at_chance, preselected
         For the caveats: whether the methods were given gene sets or a network; those that
         predict no better than chance; whether the scan was of chosen genes.
@@ -50,13 +57,17 @@ def biology_files(
     measured = Background(background)
     sets = None if gene_sets is None else MatchedSets(measured, gene_sets)
     caveats = {name: method_caveat(name, had_knowledge, at_chance) for name in gene_lists}
-    tables = [] if sets is None else [sets.test(gene_lists, caveats)]
+    tables = []
+    if sets is not None:
+        # Against all genes, any list of variable genes would be rich in sets of such genes.
+        tables.append(
+            (sets if modelled is None else sets.within(modelled)).test(gene_lists, caveats)
+        )
     files: dict[str, pd.DataFrame | str] = {}
     if pairs is not None and len(pairs):
         pairs = pairs.reset_index(drop=True)
         caveat = joined(PRESELECTED * preselected, NO_FINDINGS * (not pairs["finding"].any()))
         if sets is not None:
-            # Against all genes, any pairs of variable genes would be rich in sets of such genes.
             sets = sets if scanned is None else sets.within(scanned)
             genes = pair_genes(network_pairs(pairs))
             tables.append(sets.test({PAIRS_LIST: genes}, {PAIRS_LIST: caveat}))

@@ -13,6 +13,9 @@ _REFERENCES = {
     "Benjamini and Hochberg 1995": "Benjamini Y, Hochberg Y (1995). Controlling the false "
     "discovery rate: a practical and powerful approach to multiple testing. J R Stat Soc B "
     "57:289–300.",
+    "Berrett et al. 2020": "Berrett TB, Wang Y, Barber RF, Samworth RJ (2020). The conditional "
+    "permutation test for independence while controlling for confounders. J R Stat Soc B "
+    "82:175–197.",
     "Chen et al. 2016": "Chen Y, et al. (2016). Discovering pair-wise synergies in microarray "
     "data. Sci Rep 6:30672. doi:10.1038/srep30672.",
     "Chowdhury et al. 2013": "Chowdhury S, Qi Y, Stewart A, Ostroff R, Min R (2013). Cancer "
@@ -55,7 +58,7 @@ _METHODS = {
 
 def methods_paragraph(study: Study) -> tuple[str, list[str]]:
     """The paragraph, and its references in alphabetical order."""
-    sentences = [*_data(study)]
+    sentences = [*_data(study), study.design_text()]
     if study.scan:
         sentences += _scan(study.scan)
     if study.evaluate:
@@ -63,20 +66,16 @@ def methods_paragraph(study: Study) -> tuple[str, list[str]]:
     if study.fit:
         sentences += _fit(study, study.fit)
     if "enrichment" in study.biology:
+        # 0.2.0 set a model's genes against all that were measured.
+        is_narrowed = not study.fit or "candidate" in study.fit.tables["genes"]
+        background = "genes that each method could choose from" if is_narrowed else "measured genes"
         sentences.append(
             "Over-representation of selected genes in gene sets was tested with the one-sided "
-            f"hypergeometric test, the measured genes as background{_pairs_background(study)}, "
+            f"hypergeometric test, with the {background} as background, "
             "and adjusted within each gene list (Benjamini and Hochberg 1995)."
         )
     text = " ".join(filter(None, sentences))
     return text, [reference for key, reference in _REFERENCES.items() if key in text]
-
-
-def _pairs_background(study: Study) -> str:
-    is_part = (
-        study.scan and study.fit and study.scan.counts["genes"] < len(study.fit.tables["genes"])
-    )
-    return " (the scanned genes, for the pairs)" if is_part else ""
 
 
 def _data(study: Study) -> Iterator[str]:
@@ -105,19 +104,19 @@ def _scan(scan: Stage) -> Iterator[str]:
         yield f"Missing values in {counted(counts['imputed_genes'], 'gene')} got the gene's mean."
     if given["normalize"]:
         yield f"For the scan, samples were {given['normalize']}-normalised."
-    if given["covariates"]:
-        yield f"For the scan, every gene was adjusted for {', '.join(given['covariates'])}."
+    design = given.get("design", given)  # 0.2.0 kept these among the other parameters
+    if design["covariates"]:
+        yield f"For the scan, every gene was adjusted for {', '.join(design['covariates'])}."
     which = f"All {counts['pairs']:,} pairs of {counts['genes']:,} genes"
     if given["genes"]:
         which += f" that hold one of {counted(counts['chosen_genes'], 'chosen gene')}"
     score = _SCORES.get(given["score"], f"the {given['score']} score")
     settings = f", with {_settings(given['score_settings'])}" if given["score_settings"] else ""
     yield f"{which} were scored for {counts['looked_for']} by {score}{settings}."
-    strata = f" within levels of {given['strata']}" if given["strata"] else ""
     yield (
         f"P-values came from {counts['null_scores']:,} scores of pairs under "
-        f"{counts['null_draws']:,} permutations of the labels{strata}, with a fitted tail, and "
-        "were adjusted over all scanned pairs (Benjamini and Hochberg 1995)."
+        f"{counts['null_draws']:,} permutations of the labels{_restrictions(design)}, with a "
+        "fitted tail, and were adjusted over all scanned pairs (Benjamini and Hochberg 1995)."
     )
     if given["permutations"]:
         yield f"Family-wise p-values came from {counted(given['permutations'], 'permuted scan')}."
@@ -128,6 +127,19 @@ def _scan(scan: Stage) -> Iterator[str]:
         f"Pairs that {others} explained were set aside, and the rest counted as findings if they "
         f"still had q < {SIGNIFICANCE_LEVEL}."
     )
+
+
+def _restrictions(design: Mapping[str, Any]) -> str:
+    strata = design["strata"]
+    parts = [
+        design.get("n_patients") and "between whole patients, or within those with several classes",
+        strata
+        and f"within levels of {strata if isinstance(strata, str) else ' and '.join(strata)}",
+        "n_patients" in design
+        and design["covariates"]
+        and "conditional on the covariates (Berrett et al. 2020)",
+    ]
+    return "".join(f", {part}" for part in parts if part).removeprefix(",")
 
 
 def _evaluation(evaluation: Stage) -> Iterator[str]:
@@ -151,6 +163,8 @@ def _evaluation(evaluation: Stage) -> Iterator[str]:
     yield "Scaling, selection and tuning used training samples only."
     if counts["patients"] < counts["samples"]:
         yield f"The samples of each of the {counts['patients']:,} patients were kept together."
+    if counts.get("strata_alone"):
+        yield "AUC and MCC compared samples of the same stratum only."
     if len(counts["classes"]) > 2:
         yield "AUC was the mean of each class against the rest."
     yield (

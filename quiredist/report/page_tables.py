@@ -35,7 +35,7 @@ class Table:
 
 
 def without_claims(pairs: pd.DataFrame) -> pd.DataFrame:
-    """Noise is explained too, mostly as an "interaction", which would read as a result."""
+    """Folders of 0.2.0 explain noise too, mostly as an "interaction", which reads as a result."""
     is_kept = pairs["finding"] | pairs["explanation"].isin([SAMPLE_WIDE, ONE_GENE])
     return pairs.assign(explanation=pairs["explanation"].where(is_kept, ""))
 

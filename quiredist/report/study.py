@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import pandas as pd
 
+from quiredist.cohort.design.record import design_sentences
 from quiredist.report.biology import PAIRS_LIST
 
 
@@ -47,6 +49,12 @@ class Study:
     @property
     def fitted_method(self) -> str:
         return self.fit.parameters["method"]["name"] if self.fit else ""
+
+    def design_text(self) -> str:
+        """What the stages say of their design, and then where the models' differs."""
+        first, *others = ([*design_sentences(stage.parameters)] for stage in self.stages)
+        own = [text for text in dict.fromkeys(chain(*others)) if text not in first]
+        return " ".join([*first, *(["For the models:", *own] if own else [])])
 
     def beats_chance(self, method: str) -> bool | None:
         """The evaluation's verdict, or None if it did not try this method."""

@@ -25,13 +25,14 @@ _MIN_FREE_SAMPLES = 4
 
 
 def reference_genes(gene_names: Sequence[str] | NDArray[Any], n_samples: int) -> NDArray[np.intp]:
-    """Ascending positions of the genes to estimate sample-wide properties from.
+    """Positions of the genes to estimate sample-wide properties from.
 
-    These are all genes if they fit in 64 MB, and otherwise an even spread over the sorted names.
+    These are all genes if they fit in 64 MB, and otherwise an even spread. They come in order of
+    name, so that the order of a file cannot change the last bits of a sum.
     """
     by_name = np.argsort(np.asarray(gene_names, dtype=str), kind="stable")
     wanted = min(len(by_name), max(_MIN_REFERENCE_GENES, _REFERENCE_VALUES // n_samples))
-    return np.sort(by_name[np.arange(wanted) * len(by_name) // wanted])
+    return by_name[np.arange(wanted) * len(by_name) // wanted]
 
 
 @dataclass(frozen=True, eq=False)

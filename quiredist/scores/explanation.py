@@ -7,13 +7,14 @@
 Each pair is explained on its own, so a long list can be cut into tasks.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from quiredist.scores.adjust import Adjustment, fit_adjustment
 from quiredist.scores.class_models import grid_bits, linear_bits, standardize
 from quiredist.scores.grid import Grids
 from quiredist.scores.scale import Scale
@@ -21,6 +22,7 @@ from quiredist.scores.significance import SIGNIFICANCE_LEVEL, Significance
 
 SAMPLE_WIDE, ADDITIVE, INTERACTION = "sample-wide", "additive", "interaction"
 ONE_GENE, BOTH_GENES = "one-gene", "both-genes"  # see `gene_credit`
+UNEXPLAINED = "none"  # what may be chance is not called an interaction
 
 _MIN_LEVEL_GENES = 3  # besides the pair; fewer are not sample-wide
 _MIN_CORRELATION = 0.2
@@ -70,6 +72,15 @@ def sample_level(reference: NDArray[Any], scale: Scale | None = None) -> SampleL
     varies, positive = np.ptp(reference, axis=1) > 0, _never_negative(reference)[:, 0]
     subtracted = scale.raw and not positive.all()
     return SampleLevel(scale, total(varies), total(varies & positive) if subtracted else None)
+
+
+def measure_samples(
+    reference: NDArray[Any], normalize: str | None, covariates: Mapping[str, NDArray[Any]]
+) -> tuple[Adjustment, SampleLevel]:
+    """How genes are adjusted before a scan, and the level that is left after that."""
+    adjustment = fit_adjustment(reference, normalize=normalize, covariates=covariates)
+    adjusted = adjustment.apply(reference)
+    return adjustment, sample_level(adjusted, adjustment.scale if adjusted is reference else None)
 
 
 def _never_negative(values: NDArray[Any]) -> NDArray[np.bool_]:

@@ -1,7 +1,7 @@
 """Scores of real gene pairs under permuted labels: what chance alone gives.
 
-    plan = plan_null(score, gene_names, labels, strata=strata, seed=seed)
-    parts = [run_null_task(task, score, values[task.genes], labels, strata) for task in plan.tasks]
+    plan = plan_null(score, gene_names, design, seed=seed)
+    parts = [run_null_task(task, score, values[task.genes], design) for task in plan.tasks]
     null = sum(parts, Histogram())
 
 The result depends on the seed and the gene names, but not on the order of genes or samples, nor
@@ -9,15 +9,16 @@ on what classes and strata are called.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln
 
-from quiredist.errors import InputError
+from quiredist.cohort.design import Design
 from quiredist.scores.histogram import Histogram
 from quiredist.scores.pair_score import Draws, PairScore
 
@@ -38,7 +39,7 @@ _TASK_SECONDS = 0.5
 _MAX_TASKS = 2_000
 _POOL_GENES = 512
 _BLOCK_BYTES = 64 * 2**20
-_NULL_STREAM, _FAMILY_STREAM, _POOL_STREAM = range(3)
+_NULL_STREAM, _FAMILY_STREAM, _POOL_STREAM, _LEADING_STREAM = range(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,6 @@ class NullTask:
 @dataclass(frozen=True, eq=False)
 class NullPlan:
     tasks: list[NullTask]
-    smallest_p: float  # one over the number of ways to deal out the labels
 
     @property
     def n_draws(self) -> int:
@@ -74,27 +74,17 @@ class NullPlan:
 def plan_null(
     score: PairScore,
     gene_names: Sequence[str] | NDArray[Any],
-    labels: Codes,
+    design: Design,
     *,
-    strata: Codes | None = None,
     focus: Sequence[int] | Codes | None = None,
     seed: int = 0,
 ) -> NullPlan:
-    """Plan the null of a scan of all pairs, or of the genes at positions `focus` against all.
-
-    `labels` and `strata` hold codes from 0, one per sample.
-    """
-    smallest_p = _smallest_p(labels, strata)
-    if smallest_p == 1:
-        raise InputError(
-            "No stratum holds more than one class, so labels cannot be permuted within strata "
-            "and class cannot be told from stratum. Choose another strata column, or none."
-        )
+    """Plan the null of a scan of all pairs, or of the genes at positions `focus` against all."""
     by_name = np.argsort(np.asarray(gene_names, dtype=str), kind="stable")
     row_genes = by_name if focus is None else by_name[np.isin(by_name, focus)]
     n_genes, n_rows = len(by_name), len(row_genes)
     n_pairs = n_rows * (n_genes - n_rows) + n_rows * (n_rows - 1) // 2
-    size = len(labels), int(labels.max()) + 1
+    size = design.size
     seconds = score.seconds_per_pair(*size)
 
     share = _SHARE_OF_SCAN * n_pairs
@@ -119,7 +109,7 @@ def plan_null(
             others = rng.choice(by_name, pool_size, replace=False)
             pool = np.concatenate([head, others[~np.isin(others, head)]])
         tasks.append(NullTask(pool, len(head), shape, draws_per_task, seed, index))
-    return NullPlan(tasks, smallest_p)
+    return NullPlan(tasks)
 
 
 def null_scores(n_pairs: int, seconds_per_pair: float) -> float:
@@ -141,34 +131,48 @@ def _block_shape(n_scores: float, n_rows: int, n_genes: int, genes_held: int) ->
     return rows, min(side * (side // rows), 4 * side, genes_held, n_genes - rows)
 
 
-def _smallest_p(labels: Codes, strata: Codes | None) -> float:
-    groups = np.zeros_like(labels) if strata is None else strata
-    table = np.zeros((groups.max() + 1, labels.max() + 1))
-    np.add.at(table, (groups, labels), 1)
-    if (np.count_nonzero(table, axis=1) <= 1).all():
-        return 1.0
-    log_ways = gammaln(table.sum(axis=1) + 1).sum() - gammaln(table + 1).sum()
-    return math.exp(-round(log_ways, 9))  # rounded, since the order of summing follows the names
-
-
 def run_null_task(
-    task: NullTask,
-    score: PairScore,
-    values: NDArray[Any],
-    labels: Codes,
-    strata: Codes | None = None,
+    task: NullTask, score: PairScore, values: NDArray[Any], design: Design
 ) -> Histogram:
     """The magnitudes of a task's scores. `values[gene, sample]` holds `task.genes`, in order."""
     rng = np.random.default_rng([task.seed, _NULL_STREAM, task.index])
-    order = sample_order(values, labels)
-    blocks = []
+    permutations = design.permutations(rng, sample_order(values, design.labels))
+    # A score takes one set of class sizes at a time, and whole patients swapping can change them.
+    by_sizes: dict[bytes, list[Draws]] = defaultdict(list)
     for done in range(0, task.n_draws, _DRAWS_PER_BLOCK):
         rows = rng.choice(task.n_row_genes, task.shape[0], replace=False)
         columns = rng.choice(np.delete(np.arange(len(values)), rows), task.shape[1], replace=False)
-        n_draws = min(_DRAWS_PER_BLOCK, task.n_draws - done)
-        labelings = [_permute(labels, strata, order, rng) for _ in range(n_draws)]
-        blocks.append(Draws(rows, columns, labelings))
-    return Histogram.of(np.abs(score.score_draws(values, blocks)))
+        labelings = defaultdict(list)
+        for labels in islice(permutations, min(_DRAWS_PER_BLOCK, task.n_draws - done)):
+            labelings[np.bincount(labels).tobytes()].append(labels)
+        for sizes, alike in labelings.items():
+            by_sizes[sizes].append(Draws(rows, columns, alike))
+    scores = [score.score_draws(*_only_used(values, blocks)) for blocks in by_sizes.values()]
+    return Histogram.of(np.abs(np.concatenate(scores, axis=None)))
+
+
+def _only_used(values: NDArray[Any], blocks: list[Draws]) -> tuple[NDArray[Any], list[Draws]]:
+    used = np.unique(np.concatenate([genes for block in blocks for genes in block[:2]]))
+    return values[used], [
+        Draws(np.searchsorted(used, rows), np.searchsorted(used, columns), labelings)
+        for rows, columns, labelings in blocks
+    ]
+
+
+def run_leading_task(
+    score: PairScore,
+    values: NDArray[Any],
+    scanned: NDArray[np.bool_],
+    design: Design,
+    n_draws: int,
+    stream: tuple[int, int],
+) -> Histogram:
+    """The magnitudes of the pairs marked in `scanned[gene, later gene]`, under `n_draws` labels."""
+    rng = np.random.default_rng([stream[0], _LEADING_STREAM, stream[1]])
+    permutations = design.permutations(rng, sample_order(values, design.labels))
+    genes = score.prepare(values, design.size[1])
+    tiles = (score.score_tile(genes, None, labels) for labels in islice(permutations, n_draws))
+    return Histogram.of(np.abs([tile[scanned] for tile in tiles]))
 
 
 def sample_order(values: NDArray[Any], labels: Codes) -> NDArray[np.intp]:
@@ -177,28 +181,10 @@ def sample_order(values: NDArray[Any], labels: Codes) -> NDArray[np.intp]:
 
 
 def permuted_labels(
-    labels: Codes,
-    index: int,
-    *,
-    strata: Codes | None = None,
-    order: NDArray[np.intp] | None = None,
-    seed: int = 0,
+    design: Design, index: int, *, order: NDArray[np.intp] | None = None, seed: int = 0
 ) -> Codes:
     """The labels of whole permuted scan number `index`.
 
     With `order` (from `sample_order`, or by sample name) they do not depend on the samples' places.
     """
-    rng = np.random.default_rng([seed, _FAMILY_STREAM, index])
-    return _permute(labels, strata, np.arange(len(labels)) if order is None else order, rng)
-
-
-def _permute(
-    labels: Codes, strata: Codes | None, order: NDArray[np.intp], rng: np.random.Generator
-) -> Codes:
-    shuffled = rng.permutation(order)
-    if strata is not None:
-        order = order[np.argsort(strata[order], kind="stable")]
-        shuffled = shuffled[np.argsort(strata[shuffled], kind="stable")]
-    permuted = np.empty_like(labels)
-    permuted[order] = labels[shuffled]
-    return permuted
+    return next(design.permutations(np.random.default_rng([seed, _FAMILY_STREAM, index]), order))

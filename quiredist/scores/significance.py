@@ -26,8 +26,9 @@ class Significance:
     """The p and q value of any score of one scan.
 
     `observed` counts every pair scanned once, with the same `redundant` as here. `null` sums the
-    null tasks, and `smallest_p` is the null plan's. The null's far tail is taken to be exponential
+    null tasks, and `smallest_p` is the design's. The null's far tail is taken to be exponential
     in the score or, where given, in `chi_squared(score)` (see `PairScore.chi_squared`).
+    `leading` holds the null scores of some of the pairs, and the number of draws of each.
     """
 
     def __init__(
@@ -38,11 +39,16 @@ class Significance:
         smallest_p: float = 0.0,
         redundant: bool = False,
         chi_squared: Rescale | None = None,
+        leading: tuple[Histogram, int] | None = None,
     ) -> None:
         self._sign = -1.0 if redundant else 1.0
         self._observed = observed
         floor = max(smallest_p, float(np.finfo(np.float64).tiny))
         self._p = np.maximum(_null_survival(null, chi_squared), floor)
+        if leading is not None:
+            own, n_scores = leading[0], leading[1] * observed.total
+            mixed = (1 - own.total / n_scores) * self._p + own.at_least() / n_scores
+            self._p = np.clip(mixed, self._p, 1)
         self._q = self._adjust(observed.dense())
         #: The median magnitude of a null score.
         self.chance_score = float(lower_edges()[2 * null.at_least() >= null.total][-1])

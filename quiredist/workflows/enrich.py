@@ -12,7 +12,7 @@ from quiredist.data.lease import hold
 from quiredist.data.names import as_text
 from quiredist.data.results import SUMMARY, ResultFolder, tsv_text
 from quiredist.errors import InputError
-from quiredist.report.biology import ENRICHMENT, FILES, biology_files
+from quiredist.report.biology import ENRICHMENT, FILES, biology_files, candidates
 from quiredist.report.enrichment import describe_enrichment
 from quiredist.workflows.enrich_inputs import (
     Selected,
@@ -51,8 +51,8 @@ def enrich(
     groups
         Gene sets: files, a mapping or lists of genes.
     background
-        All measured genes: names, a file of names, a matrix or a result folder. A result brings
-        its own.
+        The genes that could have been chosen: names, a file of names, a matrix or a result folder.
+        A result brings its own.
     samples, probes
         For a matrix as background, as for `read`.
     network, disease_genes
@@ -73,11 +73,12 @@ def enrich(
     if background is not None:
         sought = [gene for each in selected.lists.values() for gene in each]
         selected.measured = measured_genes(background, sought, samples, probes)
-        selected.origin["scanned"] = None
+        selected.origin |= {"scanned": None, "modelled": None}
     elif samples is not None or probes is not None or not selected.measured:
         raise InputError(
-            "Give --background: all the genes that were measured, as a list, a table or a store. "
-            "Against the whole genome, any list from one tissue or assay looks enriched."
+            "Give --background: all the genes that were measured and passed any filter, as a list, "
+            "a table or a store. Against the whole genome, any list from one tissue or assay "
+            "looks enriched."
         )
     listed = None if disease_genes is None else gene_list(disease_genes)
     files = biology_files(
@@ -100,7 +101,9 @@ def enrich(
 def _selected(genes: Any) -> Selected:
     if isinstance(genes, ScanResult):
         origin = {"preselected": genes.counts["chosen_genes"] < genes.counts["genes"]}
-        return Selected({}, genes.pairs, list(genes.genes.get("gene", ())), origin)
+        return Selected(
+            {}, genes.pairs, candidates(genes.genes) if len(genes.genes) else [], origin
+        )
     if is_folder(genes):
         return read_selected(genes)
     named = genes if isinstance(genes, Mapping) else {"genes": genes}

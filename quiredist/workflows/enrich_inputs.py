@@ -16,6 +16,7 @@ from quiredist.data.results import STAGES, ResultFolder
 from quiredist.data.text import locate
 from quiredist.errors import InputError
 from quiredist.models.knowledge import match_knowledge
+from quiredist.report.biology import candidates
 from quiredist.workflows.gene_values import read_gene_list
 from quiredist.workflows.scan_result import COUNTS, GENES, PAIRS
 
@@ -67,7 +68,8 @@ def _below_heading(names: list[str]) -> list[str]:
 def measured_genes(given: Any, sought: list[str], samples: Any, probes: Any) -> list[str]:
     """From a list, a matrix or a result folder. `sought` tells a table's genes from its samples."""
     if is_folder(given) and ResultFolder(given).run():
-        return read_selected(given).measured
+        found = read_selected(given)
+        return found.origin.get("modelled") or found.origin.get("scanned") or []
     if not _is_list(given):
         return read(given, samples, probes=probes, genes=sought)["gene"].values.tolist()
     if samples is not None or probes is not None:
@@ -106,13 +108,20 @@ def read_selected(url: str | os.PathLike[str]) -> Selected:
     if scan := stages.get("scan"):
         tables, counts = scan.read_tables(), scan.read_json(COUNTS)
         found.pairs, found.measured = tables[PAIRS], _measured(tables)
-        found.origin["scanned"] = found.measured or None
+        found.origin["scanned"] = candidates(tables[GENES]) if found.measured else None
         found.origin["preselected"] = counts["chosen_genes"] < counts["genes"]
     if fit := stages.get("fit"):
         tables, run = fit.read_tables(), fit.run() or {}
         found.measured = _measured(tables)
         method = run["parameters"]["method"]["name"]
-        found.lists[method] = model_genes(tables["terms.tsv"], len(found.measured))
+        modelled = candidates(tables[GENES]) if found.measured else []
+        if (kept := run["parameters"]["top_variable"]) and len(modelled) > kept:
+            # 0.2.0 did not mark them, but a run's scan kept the same ones.
+            scanned = found.origin.get("scanned") or []
+            modelled = scanned if len(scanned) == kept else []
+            found.measured = found.measured if modelled else []
+        found.origin["modelled"] = modelled or None
+        found.lists[method] = model_genes(tables["terms.tsv"], len(modelled))
         found.origin["had_knowledge"] = run["inputs"]["knowledge"] != match_knowledge([]).sha256()
     if evaluation := stages.get("evaluate"):
         tried = set(evaluation.read_tables()["summary.tsv"]["method"])

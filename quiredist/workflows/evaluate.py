@@ -8,9 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from quiredist.cohort.design import Design
+from quiredist.cohort.design.reading import DesignOptions
+from quiredist.data.labels import labelled
 from quiredist.data.lease import holds_out
-from quiredist.data.names import listing
+from quiredist.data.names import listing, split_names
 from quiredist.data.names import repeats as repeated
+from quiredist.data.read import read
 from quiredist.data.results import ResultFolder
 from quiredist.engine.launch import open_runner
 from quiredist.engine.resume import checkpointing
@@ -20,16 +24,19 @@ from quiredist.models.methods import Method, MethodOptions, find_method
 from quiredist.models.preparation import Steps, usable_genes
 from quiredist.models.selection_tables import selection_files, selection_tables
 from quiredist.workflows.evaluate_fits import Study, fit_folds
-from quiredist.workflows.evaluate_folds import Split, cross_validation, fixed_test_set
+from quiredist.workflows.evaluate_folds import (
+    Split,
+    cross_validation,
+    fixed_test_set,
+    held_out_samples,
+)
 from quiredist.workflows.evaluate_result import FILES, Evaluation, judge
 from quiredist.workflows.evaluate_tables import Tables
-from quiredist.workflows.fit_scans import announce_scans, check_device
+from quiredist.workflows.fit_scans import announce_scans, check_device, covariates_for
 from quiredist.workflows.gene_values import survey_genes
 from quiredist.workflows.job_commands import COMMANDS
-from quiredist.workflows.model_samples import Samples, read_samples
-from quiredist.workflows.prepared_data import prepare_data
+from quiredist.workflows.prepared_data import hashed, prepare_study
 from quiredist.workflows.scan_options import check_whole
-from quiredist.workflows.scan_setup import split_names
 
 log = logging.getLogger("quiredist")
 
@@ -51,6 +58,9 @@ def evaluate(
     repeats: int = 10,
     folds: int = 5,
     patients: Any = None,
+    strata: Any = None,
+    covariates: Any = None,
+    pseudobulk: bool = False,
     test: Any = None,
     layer: str | None = None,
     probes: Any = None,
@@ -81,9 +91,12 @@ def evaluate(
         Names such as "lasso" or "quire:m=100"; and settings for every method that has them.
     repeats, folds
         Repeated stratified cross-validation.
-    patients
-        A column name or one value per sample: a patient's samples are never parted. A column
-        with a name such as `patient_id` is used unless this is False.
+    patients, strata
+        Each a column name or one value per sample. A patient's samples stay together, and samples
+        are compared within strata. Both are looked for unasked, unless given as "none".
+    covariates, pseudobulk
+        Column names, a DataFrame or a mapping, which scans regress out and permute within; and
+        whether to sum each patient's counts within each class first.
     test
         A fixed test set in place of the folds: a column, a condition such as
         "CA125 between 40 and 100", sample names, or True or False for each sample.
@@ -92,7 +105,8 @@ def evaluate(
     probes, where
         A map from probes to genes, as for `read`; and a condition on samples, such as "age > 60".
     transform, top_variable
-        "log2" or "log-cpm"; and how many of the most variable genes to keep in each fold.
+        "log2", "log-cpm" (by default for a transcriptome's counts) or "none"; and how many
+        of the most variable genes to keep in each fold.
     missing
         "stop", "drop" (the genes) or "impute" (each gene's mean in the training samples).
     out, overwrite
@@ -116,14 +130,19 @@ def evaluate(
         folder.check(files, overwrite)
 
     with open_runner(workers, client, progress, cluster) as runner:
-        cohort = read_samples(data, label, samples, positive, patients, test, probes, where, layer)
-        classes, labels = cohort.labelled.classes, cohort.labels
-        if cohort.test is None:
-            splits = cross_validation(labels, classes, cohort.patients, repeats, folds, seed)
+        known = labelled(
+            read(data, samples, label=label, layer=layer, probes=probes), label, positive, where
+        )
+        given = DesignOptions(patients, strata, covariates_for(chosen, covariates), pseudobulk)
+        cohort = prepare_study(known, given, steps)
+        known, order, prepared = cohort.samples.labelled, cohort.samples.order, cohort.data
+        design, classes, held_out = cohort.design.take(order), known.classes, {}
+        if test is None:
+            splits = cross_validation(design, repeats, folds, seed)
         else:
-            splits = [fixed_test_set(labels, classes, cohort.patients, cohort.test, seed)]
+            held_out["test"] = held_out_samples(known, test, pseudobulk)[order]
+            splits = [fixed_test_set(design, held_out["test"], seed)]
 
-        prepared = prepare_data(cohort.labelled.cohort, steps)
         source = prepared.source
         survey = survey_genes(runner, source, runner.share(source))
         n_missing = survey.n_missing[survey.gene_rows(prepared.probes)]
@@ -138,36 +157,38 @@ def evaluate(
         n_genes = min(len(prepared.genes), steps.top_variable or source.n_genes)
         announce_scans(runner, chosen, device, sizes, len(classes), n_genes)
 
-        counts = _counts(cohort, splits) | {
-            "incomplete_genes": int(np.count_nonzero(n_missing)),
-            "preparation": prepared.sentence(),
-            "missing": missing,
-            "knowledge": knowledge.counts,
-            "knowledge_text": matched,
-        }
+        counts = (
+            cohort.counts()
+            | _counts(design, splits, test is not None)
+            | {
+                "genes": len(prepared.genes),
+                "incomplete_genes": int(np.count_nonzero(n_missing)),
+                "missing": missing,
+                "knowledge": knowledge.counts,
+                "knowledge_text": matched,
+            }
+        )
         if folder:
             parameters = {name: counts[name] for name in ("repeats", "folds")} | {
-                **prepared.parameters(),
-                "label": label if isinstance(label, str) else "(given as values)",
-                "classes": classes,
-                "patients": cohort.patient_column,
+                **cohort.parameters(),
                 "test": test if test is None or isinstance(test, str) else "(given as values)",
                 "seed": seed,
                 "methods": [asdict(method) for method in chosen],
             }
             inputs = {"expression": survey.sha256, "knowledge": knowledge.sha256()}
-            inputs |= cohort.hashes() | prepared.hashes()
+            inputs |= cohort.hashes() | hashed(held_out)
             if not folder.begin("evaluate", parameters, inputs, files, overwrite):
                 return COMMANDS["evaluate"].load(folder)
-        study = Study(
-            prepared, cohort.order, labels, len(classes), cohort.patients, knowledge, device
-        )
+        study = Study(prepared, order, design, knowledge, device)
         with checkpointing(runner, folder, overwrite):
             tested = fit_folds(runner, study, splits, chosen)
 
-    tables = Tables(cohort, splits, [method.name for method in chosen], tested, seed)
+    names = known.cohort["sample"].values[order]
+    tables = Tables(
+        design, names, test is not None, splits, [method.name for method in chosen], tested, seed
+    )
     summary, comparisons = tables.summary(), tables.comparisons()
-    counts |= judge(summary, comparisons)
+    counts |= judge(summary, comparisons) | {"strata_alone": tables.strata_alone()}
     fits = [(method.name, split.repeat, split.fold) for method in chosen for split in splits]
     selection = selection_tables([(*key, tested[key].forward) for key in fits], classes)
     result = Evaluation(summary, tables.folds, tables.predictions(), comparisons, counts, selection)
@@ -186,15 +207,12 @@ def find_methods(methods: Any, options: MethodOptions | None) -> list[Method]:
     return found
 
 
-def _counts(cohort: Samples, splits: list[Split]) -> dict[str, Any]:
-    known, last, is_fixed = cohort.labelled, splits[-1], cohort.test is not None
-    tested = np.bincount(cohort.labels[last.test] if is_fixed else cohort.labels)
+def _counts(design: Design, splits: list[Split], is_fixed: bool) -> dict[str, Any]:
+    last = splits[-1]
+    tested = np.bincount(design.labels[last.test] if is_fixed else design.labels)
     return {
-        "samples": len(known.codes),
-        "classes": dict(zip(known.classes, np.bincount(known.codes).tolist(), strict=True)),
-        "unlabelled_samples": known.n_unlabelled,
-        "patients": len(np.unique(cohort.patients)),
-        "genes": known.cohort.sizes["gene"],
+        "samples": len(design),
+        "patients": design.n_patients,
         "repeats": None if is_fixed else last.repeat,
         "folds": None if is_fixed else last.fold,
         "trained": len(last.train) if is_fixed else None,

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from quiredist.cohort.design import Design
 from quiredist.data.checkpoints_codec import storable
 from quiredist.engine.journal import Journal
 from quiredist.engine.runner import Runner, Task, ThreadRunner
@@ -36,9 +37,7 @@ class Study:
 
     data: PreparedData
     order: np.ndarray
-    labels: np.ndarray
-    n_classes: int
-    patients: np.ndarray
+    design: Design
     knowledge: Knowledge
     device: str = "cpu"
 
@@ -50,11 +49,9 @@ class Study:
         rows = split.train
         return Training(
             take_samples(x, rows),
-            self.labels[rows],
-            self.n_classes,
+            self.design.take(rows),
             self.data.genes,
             self.knowledge,
-            patients=self.patients[rows],
             seed=split.seed,
             runner=runner,
             missing=self.data.steps.missing,

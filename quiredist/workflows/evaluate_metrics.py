@@ -2,32 +2,53 @@
 
 import numpy as np
 
+from quiredist.cohort.design import Design
+
 METRICS = ("auc", "accuracy", "mcc")
 
 
-def measure(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def measure(design: Design, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """[weighting, metric], from `scores[sample, class]` and `weights[weighting, sample]`.
 
-    With more than two classes, AUC is the mean over the classes present, each against the rest.
+    AUC and MCC compare samples of the same stratum only. With more than two classes, AUC is the
+    mean over the classes that have such comparisons, each against the rest.
     """
-    classes = np.eye(scores.shape[1])
-    predicted = scores.argmax(axis=1)
-    shares = weights / weights.sum(axis=1, keepdims=True)
+    labels, predicted = design.labels, scores.argmax(axis=1)
+    strata = [np.flatnonzero(design.stratum_of == s) for s in range(design.stratum_of.max() + 1)]
+    aucs = []
+    for code in design.comparable_classes():
+        counts = [_concordance(labels[s] == code, scores[s, code], weights[:, s]) for s in strata]
+        won, compared = np.sum(counts, axis=0)
+        aucs.append(_ratio(won, compared, 0.5))
     accuracy = weights @ (predicted == labels) / weights.sum(axis=1)
-    truth, calls = shares @ classes[labels], shares @ classes[predicted]
-    spread = (1 - (truth**2).sum(axis=1)) * (1 - (calls**2).sum(axis=1))
-    one_call = (calls > 0).sum(axis=1) == 1  # MCC is then 0 by convention
-    mcc = (accuracy - (truth * calls).sum(axis=1)) / np.sqrt(np.where(one_call, np.inf, spread))
-    aucs = [auc(labels == code, scores[:, code], weights) for code in np.unique(labels)]
-    return np.column_stack([np.mean(aucs, axis=0), accuracy, np.where(one_call, 0, mcc)])
+    truth, calls = np.eye(scores.shape[1])[[labels, predicted]]
+    shared, of_truth, of_calls = (
+        np.sum([_covariance(a[s], b[s], weights[:, s]) for s in strata], axis=0)
+        for a, b in ((truth, calls), (truth, truth), (calls, calls))
+    )
+    # With one call for all, MCC is 0 by convention.
+    mcc = _ratio(shared, np.sqrt(np.maximum(of_truth * of_calls, 0)), 0.0)
+    return np.column_stack([np.mean(aucs, axis=0), accuracy, mcc])
 
 
-def auc(is_case: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """How often a case outscores a control, with ties as a half, for each row of `weights`."""
+def _concordance(is_case: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """[2, weighting]: how often a case outscores a control (a tie is a half), and of how many."""
     controls = np.flatnonzero(~is_case)
     controls = controls[np.argsort(scores[controls], kind="stable")]
     below = np.pad(weights[:, controls].cumsum(axis=1), ((0, 0), (1, 0)))
     beaten = below[:, np.searchsorted(scores[controls], scores[is_case], "left")]
     not_above = below[:, np.searchsorted(scores[controls], scores[is_case], "right")]
     cases = weights[:, is_case]
-    return (cases * (beaten + not_above)).sum(axis=1) / (2 * cases.sum(axis=1) * below[:, -1])
+    return np.stack(
+        [(cases * (beaten + not_above)).sum(axis=1) / 2, cases.sum(axis=1) * below[:, -1]]
+    )
+
+
+def _covariance(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of two indicators [sample, class], summed over samples and classes."""
+    expected = _ratio(((weights @ a) * (weights @ b)).sum(axis=1), weights.sum(axis=1), 0.0)
+    return weights @ (a * b).sum(axis=1) - expected
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float) -> np.ndarray:
+    return np.divide(top, bottom, out=np.full(len(top), otherwise), where=bottom > 1e-9)

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from quiredist.cohort.design.record import design_sentences
 from quiredist.data.results import SUMMARY
 from quiredist.models.selection_tables import CAVEAT
 from quiredist.report.notebook import notebook_html
@@ -99,8 +100,9 @@ def what_was_done(counts: Mapping[str, Any]) -> Iterator[str]:
     yield f"{counts['samples']:,} samples ({classes}) and {counts['genes']:,} genes."
     if counts["unlabelled_samples"]:
         yield f"{counts['unlabelled_samples']:,} samples without a label were left out."
+    yield from design_sentences(counts)
     if counts["patients"] < counts["samples"]:
-        yield f"They come from {counts['patients']:,} patients; no patient's samples were parted."
+        yield f"None of the {counts['patients']:,} patients had samples on both sides of a split."
     if counts["tested"] is None:
         yield f"Cross-validation: {counts['repeats']} × {counts['folds']} folds."
     else:
@@ -136,6 +138,12 @@ def against_chance(summary: pd.DataFrame, counts: Mapping[str, Any]) -> Iterator
     else:
         yield "No method is clearly better than chance."
         yield f"The highest AUC, that of {best['method']}, is {evidence}."
+    if alone := counts.get("strata_alone"):
+        yield (
+            "AUC and MCC compare samples of the same stratum. Across strata, the stratum alone "
+            f"predicts with an AUC of {alone['auc']:.3f} and an accuracy of "
+            f"{alone['accuracy']:.3f}."
+        )
     yield f"Always naming the largest class has an accuracy of {counts['majority_share']:.3f}."
 
 

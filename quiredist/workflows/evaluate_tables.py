@@ -2,18 +2,18 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
+from quiredist.cohort.design import Design
 from quiredist.workflows import evaluate_uncertainty as uncertainty
 from quiredist.workflows.evaluate_fits import FitKey, Tested
 from quiredist.workflows.evaluate_folds import Split
 from quiredist.workflows.evaluate_metrics import METRICS, measure
-from quiredist.workflows.model_samples import Samples
 
 _LOWEST = {"auc": 0.0, "accuracy": 0.0, "mcc": -1.0}
 _COMPARISON = ["method_a", "method_b", "metric", "difference", "low", "high", "p_value"]
@@ -21,7 +21,9 @@ _COMPARISON = ["method_a", "method_b", "metric", "difference", "low", "high", "p
 
 @dataclass(frozen=True, eq=False)
 class Tables:
-    samples: Samples
+    design: Design
+    names: np.ndarray  # of the samples
+    is_fixed: bool  # one test set, in place of folds
     splits: Sequence[Split]
     methods: Sequence[str]
     tested: Mapping[FitKey, Tested]
@@ -29,11 +31,13 @@ class Tables:
 
     @cached_property
     def folds(self) -> pd.DataFrame:
-        labels, rows = self.samples.labels, []
+        rows = []
         for method in self.methods:
             for split in self.splits:
                 model = self.tested[method, split.repeat, split.fold]
-                [values] = measure(labels[split.test], model.scores, np.ones((1, len(split.test))))
+                [values] = measure(
+                    self._held_out[split], model.scores, np.ones((1, len(split.test)))
+                )
                 rows.append(
                     {"method": method, "repeat": split.repeat, "fold": split.fold}
                     | dict(zip(METRICS, values, strict=True))
@@ -44,8 +48,8 @@ class Tables:
         return pd.DataFrame(rows)
 
     def predictions(self) -> pd.DataFrame:
-        classes = np.array(self.samples.labelled.classes, dtype=object)
-        names, labels, tables = self.samples.names, self.samples.labels, []
+        classes = np.array(self.design.outcome.names, dtype=object)
+        names, labels, tables = self.names, self.design.labels, []
         for method in self.methods:
             for split in self.splits:
                 model = self.tested[method, split.repeat, split.fold]
@@ -71,8 +75,7 @@ class Tables:
                 self._spread.interval(value, self._replicates[method][:, k], _LOWEST[metric])
                 for method, value in table[metric].items()
             ]
-        labels, patients = self.samples.labels, self.samples.patients
-        spreads = [uncertainty.chance_spread(labels[s.test], patients[s.test]) for s in self.splits]
+        spreads = [uncertainty.chance_spread(design) for design in self._held_out.values()]
         p = [uncertainty.chance_p_value(auc, spreads, self.splits[-1].fold) for auc in table["auc"]]
         table["p_chance"], table["p_chance_holm"] = p, uncertainty.holm(np.array(p))
         return table.reset_index()
@@ -94,25 +97,41 @@ class Tables:
         )
         return table
 
+    def strata_alone(self) -> dict[str, float] | None:
+        """How well the strata's class shares in training predict, over all held-out samples."""
+        if self.design.strata is None:
+            return None
+        labels, strata, found = self.design.labels, self.design.stratum_of, []
+        for split, held_out in self._held_out.items():
+            counts = np.zeros((strata.max() + 1, self.design.size[1]))
+            np.add.at(counts, (strata[split.train], labels[split.train]), 1)
+            counts += counts.sum(axis=0) / counts.sum()  # a new stratum gets the overall shares
+            shares = (counts / counts.sum(axis=1, keepdims=True))[strata[split.test]]
+            found.append(measure(replace(held_out, strata=None), shares, np.ones((1, len(shares)))))
+        return dict(zip(METRICS, np.mean(found, axis=0)[0].tolist(), strict=True))
+
+    @cached_property
+    def _held_out(self) -> dict[Split, Design]:
+        return {split: self.design.take(split.test) for split in self.splits}
+
     @cached_property
     def _means(self) -> pd.DataFrame:
         return self.folds.groupby("method", sort=False)[[*METRICS, "size", "pairs"]].mean()
 
     @cached_property
     def _spread(self) -> uncertainty.Spread:
-        last, patients = self.splits[-1], self.samples.patients
-        if self.samples.test is None:
-            return uncertainty.fold_spread(last.repeat, last.fold, len(np.unique(patients)))
-        n_tested = len(np.unique(patients[last.test]))
+        last = self.splits[-1]
+        if not self.is_fixed:
+            return uncertainty.fold_spread(last.repeat, last.fold, self.design.n_patients)
+        n_tested = self._held_out[last].n_patients
         return uncertainty.Spread(1.0, max(1, n_tested - 1), n_tested)
 
     @cached_property
     def _replicates(self) -> dict[str, np.ndarray]:
         """[replicate, metric] by method: the folds, or bootstrap draws of the fixed test set."""
-        if self.samples.test is None:
+        if not self.is_fixed:
             by_method = self.folds.groupby("method")
             return {name: rows[list(METRICS)].to_numpy() for name, rows in by_method}
-        test = self.splits[0].test
-        labels = self.samples.labels[test]
-        weights = uncertainty.bootstrap_weights(labels, self.samples.patients[test], self.seed)
-        return {m: measure(labels, self.tested[m, 1, 1].scores, weights) for m in self.methods}
+        [design] = self._held_out.values()
+        weights = uncertainty.bootstrap_weights(design, self.seed)
+        return {m: measure(design, self.tested[m, 1, 1].scores, weights) for m in self.methods}

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, stdtr, stdtrit
 
+from quiredist.cohort.design import Design
+from quiredist.cohort.design.groups import is_uniform, joined
+
 LEVEL = 0.05
 BOOTSTRAP_DRAWS = 2000
 _BOOTSTRAP_STREAM = 2
@@ -50,34 +53,36 @@ def fold_spread(repeats: int, folds: int, n_patients: int) -> Spread:
     return Spread(1 / (repeats * folds) + 1 / (folds - 1), folds - 1, n_patients)
 
 
-def bootstrap_weights(labels: np.ndarray, patients: np.ndarray, seed: int) -> np.ndarray:
-    """[draw, sample]: patients are drawn whole, from among those with the same classes."""
-    rng = np.random.default_rng([seed, _BOOTSTRAP_STREAM])
-    patient_of = np.unique(patients, return_inverse=True)[1]
-    has_class = np.zeros((patient_of.max() + 1, labels.max() + 1), bool)
-    has_class[patient_of, labels] = True
-    stratum_of = np.unique(has_class, axis=0, return_inverse=True)[1].ravel()
-    times = np.empty((BOOTSTRAP_DRAWS, len(has_class)))
-    for stratum in np.unique(stratum_of):
-        size = int((stratum_of == stratum).sum())
-        times[:, stratum_of == stratum] = rng.multinomial(size, [1 / size] * size, BOOTSTRAP_DRAWS)
-    return times[:, patient_of]
+def bootstrap_weights(design: Design, seed: int) -> np.ndarray:
+    """[draw, sample]"""
+    return design.bootstrap(BOOTSTRAP_DRAWS, np.random.default_rng([seed, _BOOTSTRAP_STREAM]))
 
 
-def chance_spread(labels: np.ndarray, patients: np.ndarray) -> float:
+def chance_spread(design: Design) -> float:
     """The standard deviation of one test set's AUC if the scores know nothing of the labels.
 
-    This is Mann and Whitney's, with a patient's samples of one class taken to score alike.
+    This is Mann and Whitney's in each stratum, with a patient's samples of one class taken to
+    score alike.
     """
 
     def effective_size(chosen: np.ndarray) -> float:
-        samples = np.unique(patients[chosen], return_counts=True)[1]
+        samples = np.unique(design.patient_of[chosen], return_counts=True)[1]
         return float(samples.sum() ** 2 / (samples**2).sum())
 
+    # A patient with samples in several strata ties those strata's AUCs together.
+    linked = joined(design.stratum_of, design.patient_of)
     spreads = []
-    for code in np.unique(labels):
-        cases, controls = effective_size(labels == code), effective_size(labels != code)
-        spreads.append(np.sqrt((cases + controls + 1) / (12 * cases * controls)))
+    for code in design.comparable_classes():
+        is_case, n_pairs, by_link = design.labels == code, 0, np.zeros(linked.max() + 1)
+        for stratum in np.unique(design.stratum_of[~is_uniform(is_case, design.stratum_of)]):
+            members = design.stratum_of == stratum
+            cases, controls = effective_size(members & is_case), effective_size(members & ~is_case)
+            pairs = (members & is_case).sum() * (members & ~is_case).sum()
+            by_link[linked[members][0]] += pairs * np.sqrt(
+                (cases + controls + 1) / (12 * cases * controls)
+            )
+            n_pairs += pairs
+        spreads.append(np.linalg.norm(by_link) / n_pairs)
     return float(np.mean(spreads))
 
 

@@ -11,8 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from quiredist.cohort.design.reading import DesignOptions
+from quiredist.cohort.design.record import DesignRecord
 from quiredist.data.checkpoints_codec import fingerprint
+from quiredist.data.labels import labelled
 from quiredist.data.lease import holds_out
+from quiredist.data.read import read
 from quiredist.data.results import SUMMARY, ResultFolder
 from quiredist.engine.launch import open_runner
 from quiredist.engine.resume import checkpointing
@@ -39,10 +43,9 @@ from quiredist.models.term_table import (
 )
 from quiredist.models.training import Training
 from quiredist.report.notebook import notebook_html
-from quiredist.workflows.fit_scans import announce_scans, check_device
+from quiredist.workflows.fit_scans import announce_scans, check_device, covariates_for
 from quiredist.workflows.job_commands import COMMANDS
-from quiredist.workflows.model_samples import read_samples
-from quiredist.workflows.prepared_data import prepare_data
+from quiredist.workflows.prepared_data import prepare_study
 from quiredist.workflows.scan_options import check_whole
 from quiredist.workflows.scan_result import GENES
 
@@ -61,7 +64,7 @@ class FitResult:
     summary: str
     # The tables `curves`, `rankings` and `overlaps`, if the method ranked genes.
     selection: dict[str, pd.DataFrame] = field(default_factory=dict)
-    # All measured genes, the background of an enrichment.
+    # All measured genes. Those that the method could choose are an enrichment's background.
     genes: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __repr__(self) -> str:
@@ -89,6 +92,9 @@ def fit(
     network: Any = None,
     method: str = "quire",
     patients: Any = None,
+    strata: Any = None,
+    covariates: Any = None,
+    pseudobulk: bool = False,
     layer: str | None = None,
     probes: Any = None,
     where: str | None = None,
@@ -117,15 +123,19 @@ def fit(
         Gene sets (GMT files, a mapping or lists of genes) and edges (a file, a table or pairs).
     method
         A name with any settings, such as "lasso" or "quire:m=100:centred".
-    patients
-        A column name or one value per sample. Equal values stay in the same fold or resample. A
-        column with a name such as `patient_id` is used unless this is False.
+    patients, strata
+        Each a column name or one value per sample. A patient's samples stay together, and samples
+        are compared within strata. Both are looked for unasked, unless given as "none".
+    covariates, pseudobulk
+        Column names, a DataFrame or a mapping, which scans regress out and permute within; and
+        whether to sum each patient's counts within each class first.
     layer
         Which matrix of an AnnData to read in place of `X`.
     probes, where
         A map from probes to genes, as for `read`; and a condition on samples, such as "age > 60".
     transform, top_variable
-        "log2" or "log-cpm"; and how many of the most variable genes to keep.
+        "log2", "log-cpm" (by default for a transcriptome's counts) or "none"; and how many
+        of the most variable genes to keep.
     missing
         "stop", "drop" (the genes) or "impute" (each gene's mean).
     resamples
@@ -150,17 +160,19 @@ def fit(
         folder.check(files, overwrite)
 
     with open_runner(workers, client, progress, cluster) as runner:
-        cohort = read_samples(data, label, samples, positive, patients, None, probes, where, layer)
-        classes, prepared = cohort.labelled.classes, prepare_data(cohort.labelled.cohort, steps)
+        known = labelled(
+            read(data, samples, label=label, layer=layer, probes=probes), label, positive, where
+        )
+        given = DesignOptions(patients, strata, covariates_for([recipe], covariates), pseudobulk)
+        cohort = prepare_study(known, given, steps)
+        classes, order, prepared = known.classes, cohort.samples.order, cohort.data
         knowledge = match_knowledge(prepared.genes, groups, network)
         recipe.check(knowledge)
         training = Training(
-            take_samples(prepared.source.block(slice(None)).T, cohort.order),
-            cohort.labels,
-            len(classes),
+            take_samples(prepared.source.block(slice(None)).T, order),
+            cohort.design.take(order),
             knowledge.genes,
             knowledge,
-            cohort.patients,
             seed,
             runner if recipe.on_driver else None,
             missing,
@@ -172,35 +184,35 @@ def fit(
         announce_scans(runner, [recipe], device, [n_samples], len(classes), n_genes, resamples)
         if folder:
             parameters = {
-                "label": label if isinstance(label, str) else "(given as values)",
-                "classes": classes,
-                "patients": cohort.patient_column,
                 "method": asdict(recipe),
-                **prepared.parameters(),
+                **cohort.parameters(),
                 "resamples": resamples,
                 "seed": seed,
             }
             values = hashlib.sha256(training.given.tobytes()).hexdigest()
             inputs = {"expression": values, "knowledge": knowledge.sha256()} | cohort.hashes()
-            if not folder.begin("fit", parameters, inputs | prepared.hashes(), files, overwrite):
+            if not folder.begin("fit", parameters, inputs, files, overwrite):
                 return COMMANDS["fit"].load(folder)
         if progress:
-            log.info(f"Fitting {recipe.name} to {len(cohort.order):,} samples.")
+            log.info(f"Fitting {recipe.name} to {len(order):,} samples.")
         with checkpointing(runner, folder, overwrite):
             fitted = recipe.fit(training)
             selections = _resample(runner, training, recipe, fitted, resamples)
         model = replace(
             fitted,
             classes=classes,
-            steps=steps,
+            steps=prepared.steps,
+            summed_by=cohort.samples.summed_by,
             probes=None if prepared.probes is None else prepared.probes.names,
             library=prepared.library,
         )
         terms = term_table(model, training, selections)
         selected = group_table(model, training, recipe)
     selection = selection_tables([(recipe.name, 0, 0, forward_record(recipe, training))], classes)
-    summary = _summary(model, training, terms, resamples) + (f"\n{CAVEAT}" if selection else "")
-    measured = pd.DataFrame({"gene": training.genes})
+    summary = _summary(model, training, cohort.samples.record, terms, resamples) + (
+        f"\n{CAVEAT}" if selection else ""
+    )
+    measured = pd.DataFrame({"gene": training.genes, "candidate": training.preparation.spreads > 0})
     result = FitResult(model, terms, selected, summary, selection, measured)
     if folder:
         folder.finish(result.files())
@@ -226,11 +238,14 @@ def _reselect_on_driver(
     return runner.journal.remember(name, partial(reselect, own, method, tuned, resample))
 
 
-def _summary(model: Model, training: Training, terms: pd.DataFrame, resamples: int) -> str:
+def _summary(
+    model: Model, training: Training, design: DesignRecord, terms: pd.DataFrame, resamples: int
+) -> str:
     sizes = zip(model.classes, np.bincount(training.labels), strict=True)
     lines = [
         f"{len(training.labels):,} samples ({', '.join(f'{n:,} {name!r}' for name, n in sizes)}) "
         f"and {len(training.genes):,} genes.",
+        " ".join(design.sentences()),
         training.knowledge.sentence(),
     ]
     if gapped := int(np.isnan(training.preparation.by_gene(training.given)).any(axis=0).sum()):

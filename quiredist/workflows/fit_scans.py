@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Sequence
+from typing import Any
 
+from quiredist.cohort.design.reading import is_declined
 from quiredist.engine.progress import duration
 from quiredist.engine.runner import Runner, Task
 from quiredist.errors import InputError
@@ -24,6 +26,15 @@ def check_device(device: str, methods: Sequence[Method]) -> None:
     if device != "cpu" and not any(method.scans for method in methods):
         scanning = ", ".join(name for name, kind in METHODS.items() if kind.scans)
         raise InputError(f"Only the scans of {scanning} use --device {device}. Leave it out.")
+
+
+def covariates_for(methods: Sequence[Method], covariates: Any) -> Any:
+    """Covariates adjust scans only, so models without a scan need not lose samples to them."""
+    if any(method.scans or isinstance(method, TsgSvc) for method in methods):
+        return covariates
+    if covariates is not None and not is_declined(covariates):
+        log.warning("--covariates adjusts scans of pairs, and so none of these models.")
+    return None
 
 
 def announce_scans(

@@ -21,7 +21,7 @@ def pair_values(
     genes = pd.unique(kept.ravel())
     task = Task("values", GeneValues.__call__, (setup.shared_values, genes))
     [values] = runner.map([task], "Reading the best pairs")
-    labelled = setup.design.labelled
+    labelled = setup.study.samples.labelled
     samples = {
         "sample": labelled.cohort["sample"].values,
         "class": np.array(labelled.classes, object)[labelled.codes],

@@ -6,9 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
+from quiredist.cohort.counts import summed
+from quiredist.data.cohort import annotation_names
 from quiredist.data.genes import GeneSource
-from quiredist.data.names import counted, listing
+from quiredist.data.layout import is_label
+from quiredist.data.names import are_positions, as_text, counted, listing
+from quiredist.data.probes import probe_level
 from quiredist.data.read import read
 from quiredist.errors import InputError
 from quiredist.models.model import Model
@@ -59,6 +64,8 @@ def predict(
     data = data.to_frame().T if isinstance(data, pd.Series) else data
     sought = {*model.genes, *model.measured_as}
     cohort = read(data, samples, genes=sought, layer=layer, probes=probes, where=where)
+    _check_unnamed(model, probe_level(cohort)["gene"].values)
+    cohort = _summed_as_in_training(model, cohort)
     (source, wanted), names = choose_rows(model, cohort), cohort["sample"].values
     columns = _match_genes(model, wanted, source, list(names), missing)
     source = as_in_training(model, source, columns[columns >= 0], names, missing)
@@ -68,6 +75,8 @@ def predict(
     if warning := scale_warning(model, x, names):
         log.warning(warning)
 
+    if len(model.classes) == 2:
+        log.info(f"The score is the log odds of {model.classes[1]!r}.")
     scores, probabilities = model.scores(x), model.probabilities(x)
     table = pd.DataFrame(
         {
@@ -93,6 +102,40 @@ def _as_model(given: Any) -> Model:
             f"not {type(given).__name__}."
         )
     return from_json(to_json(model))
+
+
+def _check_unnamed(model: Model, genes: np.ndarray) -> None:
+    """Numbers stand for genes only if they count the same columns."""
+    if model.unnamed_columns is None or not are_positions(genes):
+        return
+    if not model.unnamed_columns:
+        raise InputError(
+            "The data's columns have no names, and the model's genes do: "
+            f"{listing(model.genes, 3)}. Give a table or a DataFrame with the genes' names."
+        )
+    if len(genes) != model.unnamed_columns:
+        raise InputError(
+            f"The model was fitted to {model.unnamed_columns:,} columns without names, and the "
+            f"data has {len(genes):,}. Give the same columns in the same order, or name the genes "
+            "in both."
+        )
+
+
+def _summed_as_in_training(model: Model, cohort: xr.Dataset) -> xr.Dataset:
+    """Data without the patients' column is taken to be summed already."""
+    present = annotation_names(cohort)
+    found = [[name for name in present if is_label(name, wanted)] for wanted in model.summed_by]
+    if not found or not found[0]:
+        return cohort
+    columns = [names[0] for names in found if names]
+    cells = zip(*(map(as_text, cohort[name].values) for name in columns), strict=True)
+    owners = [
+        ":".join(each) if each[0] else own
+        for each, own in zip(cells, cohort["sample"].values, strict=True)
+    ]
+    groups, names = pd.factorize(np.array(owners))
+    log.warning(f"As in training, the counts are summed by {listing(columns)}.")
+    return summed(cohort, groups, names.tolist())
 
 
 def _match_genes(

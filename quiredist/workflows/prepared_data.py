@@ -1,21 +1,37 @@
-"""The steps that learn nothing from other samples, which every command takes the same way."""
+"""A study's samples, design and values, which every command prepares the same way."""
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from quiredist.cohort.counts import TRANSCRIPTOME_GENES, even_depth, thinned
+from quiredist.cohort.design import Design
+from quiredist.cohort.design.completion import complete_design
+from quiredist.cohort.design.confounders import class_difference, is_tied
+from quiredist.cohort.design.reading import DesignOptions, Samples, read_design
+from quiredist.cohort.design.record import GIVEN
+from quiredist.cohort.overview import Overview, look_over
 from quiredist.data.genes import GeneSource
-from quiredist.data.labels import Labelled, labelled
+from quiredist.data.labels import Labelled
 from quiredist.data.names import listing
-from quiredist.data.probes import Probes, measured
-from quiredist.data.read import read
-from quiredist.data.transform import LOG_CPM, checked_totals, library_rows, transformed
+from quiredist.data.probes import Measured, Probes, measured
+from quiredist.data.transform import (
+    LOG_CPM,
+    NO_TRANSFORM,
+    checked_totals,
+    library_rows,
+    transformed,
+)
 from quiredist.errors import InputError
 from quiredist.models.preparation import Steps
+
+log = logging.getLogger("quiredist")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,37 +44,101 @@ class PreparedData:
     steps: Steps
     library: dict[str, float] | None  # for log CPM: each row's share of all counts
 
-    def parameters(self) -> dict[str, Any]:
-        """For `run.json`."""
-        rule = "fewest missing values, then highest mean" if self.probes else None
-        return asdict(self.steps) | {"probe_rule": rule}
-
-    def hashes(self) -> dict[str, str]:
-        if self.probes is None:
-            return {}
-        text = json.dumps([self.probes.names.tolist(), self.probes.gene_of.tolist()])
-        return {"probes": hashlib.sha256(text.encode()).hexdigest()}
-
     def sentence(self) -> str:
         return self.steps.sentence(self.probes is not None)
 
 
-def read_labelled(
-    data: Any,
-    label: Any,
-    sheet: Any,
-    positive: Any,
-    probes: Any,
-    where: str | None,
-    layer: str | None = None,
-) -> tuple[xr.Dataset, Labelled]:
-    """The whole cohort, and its labelled samples that meet the condition."""
-    whole = read(data, sheet, label=label, layer=layer, probes=probes)
-    return whole, labelled(whole, label, positive, where)
+@dataclass(frozen=True, eq=False)
+class PreparedStudy:
+    samples: Samples
+    data: PreparedData
+
+    @property
+    def design(self) -> Design:
+        """In the order of the matrix."""
+        return self.samples.design
+
+    def counts(self) -> dict[str, Any]:
+        """For `summary.json`."""
+        return {
+            "classes": self.design.outcome.sizes(),
+            "unlabelled_samples": self.samples.labelled.n_unlabelled,
+            "preparation": self.data.sentence(),
+            "design": asdict(self.samples.record),
+        }
+
+    def parameters(self) -> dict[str, Any]:
+        """For `run.json`."""
+        rule = "fewest missing values, then highest mean" if self.data.probes else None
+        return {
+            "label": self.samples.labelled.name or GIVEN,
+            "classes": self.design.outcome.names,
+            "design": asdict(self.samples.record),
+            **asdict(self.data.steps),
+            "probe_rule": rule,
+        }
+
+    def hashes(self) -> dict[str, str]:
+        names = self.samples.labelled.cohort["sample"].values
+        arrays = {"gene_names": self.data.genes, "sample_names": names, **self.design.arrays()}
+        if (probes := self.data.probes) is not None:
+            arrays |= {"probes": probes.names, "probe_genes": probes.gene_of}
+        return hashed(arrays)
 
 
-def prepare_data(cohort: xr.Dataset, steps: Steps) -> PreparedData:
+def hashed(arrays: Mapping[str, np.ndarray]) -> dict[str, str]:
+    return {
+        name: hashlib.sha256(json.dumps(values.tolist()).encode()).hexdigest()
+        for name, values in arrays.items()
+    }
+
+
+def prepare_study(known: Labelled, options: DesignOptions, steps: Steps) -> PreparedStudy:
+    samples = read_design(known, options)
+    order, cohort = samples.order, samples.labelled.cohort
     rows = measured(cohort)
+    overview = look_over(rows.source, order, samples.design.labels[order])
+    if len(copies := rows.source.names[overview.label_copies]):
+        log.warning(f"{listing(copies)} in the matrix is the label, and so is no gene.")
+        cohort = cohort.isel(gene=~np.isin(cohort["gene"].values, copies))
+        rows = measured(cohort)
+    samples = complete_design(samples, options, overview.profiles)
+    steps = replace(steps, transform=_transform(steps.transform, overview, rows, options))
+
+    depth, depth_differs, design = None, False, samples.design.take(order)
+    if overview.is_counts and steps.transform == LOG_CPM:
+        depth = even_depth(design, overview.totals, overview.detected)
+    elif overview.is_counts:
+        depth_differs = is_tied(design, class_difference(overview.totals))
+    record = replace(
+        samples.record,
+        transform=steps.transform,
+        depth=depth,
+        depth_differs=depth_differs,
+        label_copies=copies.tolist(),
+    )
+    data = _prepare_data(cohort, rows, steps, depth, order)
+    return PreparedStudy(replace(samples, record=record), data)
+
+
+def _transform(
+    asked: str | None, overview: Overview, rows: Measured, options: DesignOptions
+) -> str | None:
+    if asked is not None:
+        return None if asked == NO_TRANSFORM else asked
+    # Sums follow the number of cells, however few the genes.
+    if options.pseudobulk or (overview.is_counts and rows.source.n_genes >= TRANSCRIPTOME_GENES):
+        log.warning(
+            "The values are sequencing counts, and so become log2(counts per million + 1). "
+            "--transform none keeps them as they are."
+        )
+        return LOG_CPM
+    return None
+
+
+def _prepare_data(
+    cohort: xr.Dataset, rows: Measured, steps: Steps, depth: int | None, order: np.ndarray
+) -> PreparedData:
     source, library = rows.source, None
     if steps.missing != "stop":
         _refuse_blank(source, cohort["sample"].values)
@@ -68,7 +148,10 @@ def prepare_data(cohort: xr.Dataset, steps: Steps) -> PreparedData:
         if steps.transform == LOG_CPM:
             shares = (float(f"{share:.4g}") for share in totals / totals.sum())
             library = dict(zip(source.names[counted], shares, strict=True))
-        source = transformed(source, None if library is None else sizes)
+        if depth is None:
+            source = transformed(source, None if library is None else sizes)
+        else:
+            source = thinned(source, sizes, depth, order)
     return PreparedData(source, rows.genes, rows.probes, steps, library)
 
 

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
+from quiredist.cohort.design.reading import DesignOptions
 from quiredist.data.lease import holds_out, report
 from quiredist.data.read import read
 from quiredist.data.results import REPORT, ResultFolder
@@ -41,9 +42,7 @@ def run(
     top: int = 1000,
     scan_genes: int | str = "auto",
     permutations: int = 0,
-    strata: Any = None,
     normalize: str | None = None,
-    covariates: Any = None,
     methods: str | Iterable[str] = DEFAULT_METHODS,
     method: str | None = None,
     repeats: int = 10,
@@ -51,6 +50,9 @@ def run(
     test: Any = None,
     resamples: int = 40,
     patients: Any = None,
+    strata: Any = None,
+    covariates: Any = None,
+    pseudobulk: bool = False,
     layer: str | None = None,
     probes: Any = None,
     where: str | None = None,
@@ -79,9 +81,9 @@ def run(
     methods, method
         The methods to compare; and that of the final model, by default the first of them. It is
         always evaluated too.
-    score, top, permutations, strata, normalize, covariates
+    score, top, permutations, normalize
         As for `scan`. They do not affect the models.
-    repeats, folds, test, resamples, groups, network, patients
+    repeats, folds, test, resamples, groups, network
         As for `evaluate` and `fit`. They do not affect the scan.
 
     The other parameters are those that `scan`, `evaluate` and `fit` share.
@@ -97,16 +99,25 @@ def run(
         report("Reading the inputs")
         cohort = read(data, samples, label=label, layer=layer, probes=probes)
         known = Known.read(cohort["gene"].values.tolist(), groups, network, disease_genes)
-        size = Size.of(cohort, label, positive, where, top_variable)
+        size = Size.of(
+            cohort,
+            label,
+            positive,
+            where,
+            top_variable,
+            DesignOptions(patients, strata, covariates, pseudobulk),
+        )
         n_scanned = genes_to_scan(scan_genes, size, pair_score)
 
         shared = {"data": cohort, "label": label, "positive": positive, "where": where}
         shared |= {"transform": transform, "top_variable": top_variable, "missing": missing}
         shared |= {"seed": seed, "client": runner, "progress": progress}
-        scan = {"score": score, "top": top, "permutations": permutations, "strata": strata}
-        scan |= {"normalize": normalize, "covariates": covariates, "device": device}
+        shared |= {"patients": patients, "strata": strata, "covariates": covariates}
+        shared |= {"pseudobulk": pseudobulk}
+        scan: dict[str, Any] = {"score": score, "top": top, "permutations": permutations}
+        scan |= {"normalize": normalize, "device": device}
         scan |= {"top_variable": n_scanned} if n_scanned < size.genes else {}
-        models = shared | {"groups": known.sets, "network": known.network, "patients": patients}
+        models = shared | {"groups": known.sets, "network": known.network}
         evaluate = {"methods": compared, "repeats": repeats, "folds": folds, "test": test}
         fit = {"method": final.name, "resamples": resamples}
         stages = Stages(

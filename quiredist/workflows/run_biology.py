@@ -55,7 +55,10 @@ def selected_genes(
     """The genes of each method's model of all samples. A method that keeps every gene has none."""
     selecting = [method for method in methods if not isinstance(method, Ridge | LinearSvm)]
     fits = {method.name: fit(method) for method in selecting}
-    return {name: model_genes(each.terms, len(each.genes)) for name, each in fits.items()}
+    return {
+        name: model_genes(each.terms, len(biology.candidates(each.genes)))
+        for name, each in fits.items()
+    }
 
 
 def biology_of(result: RunResult, known: Known, lists: dict[str, list[str]]) -> dict[str, Any]:
@@ -63,5 +66,11 @@ def biology_of(result: RunResult, known: Known, lists: dict[str, list[str]]) -> 
     at_chance = set(lists) - set(result.evaluation.counts["above_chance"])
     given = (known.sets, known.network, known.disease_genes)
     return biology.biology_files(
-        lists, pairs, measured["gene"], *given, scanned=scanned["gene"], at_chance=at_chance
+        lists,
+        pairs,
+        measured["gene"],
+        *given,
+        scanned=biology.candidates(scanned),
+        modelled=biology.candidates(measured),
+        at_chance=at_chance,
     )

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import xarray as xr
 
+from quiredist.cohort.design.reading import DesignOptions, read_design
 from quiredist.data.labels import labelled
 from quiredist.data.results import STAGES
 from quiredist.engine.progress import duration
@@ -43,9 +44,16 @@ class Size:
 
     @classmethod
     def of(
-        cls, cohort: xr.Dataset, label: Any, positive: Any, where: str | None, kept: int | None
+        cls,
+        cohort: xr.Dataset,
+        label: Any,
+        positive: Any,
+        where: str | None,
+        kept: int | None,
+        design: DesignOptions,
     ) -> Self:
         known, n_genes = labelled(cohort, label, positive, where), cohort.sizes["gene"]
+        known = read_design(known, design).labelled
         kept = Steps(top_variable=kept).top_variable
         return cls(len(known.codes), len(known.classes), min(n_genes, kept or n_genes))
 
@@ -108,8 +116,8 @@ def describe_plan(
             f"The scan takes only the {n_scanned:,} most variable genes; --scan-genes all takes "
             f"{comb(size.genes, 2) / n_pairs:,.1f} times as long."
         )
-    if scan["normalize"] or scan["covariates"]:
-        lines.append("--normalize and --covariates adjust the scan, and not the models.")
+    if scan["normalize"]:
+        lines.append("--normalize adjusts the scan, and not the models.")
     return "\n".join(lines)
 
 

@@ -52,4 +52,5 @@ def _summary(study: Study) -> str:
         f"{answer.question} {answer.verdict}\n{indent(filled(answer.detail), '  ')}"
         for answer in answers(study)
     ]
-    return "\n".join([*parts, filled(nothing_found(study))]).rstrip()
+    ends = [nothing_found(study), study.design_text()]
+    return "\n".join([*parts, *map(filled, filter(None, ends))])

@@ -1,5 +1,6 @@
 """Score every gene pair against the class, and tell which pairs stand out from chance."""
 
+import logging
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -7,7 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from quiredist.cohort.design.reading import DesignOptions
+from quiredist.cohort.design.record import too_few_patients
+from quiredist.data.labels import labelled
 from quiredist.data.lease import holds_out
+from quiredist.data.read import read
 from quiredist.data.results import ResultFolder
 from quiredist.engine.all_scores import create_score_store, has_score_store
 from quiredist.engine.launch import open_runner
@@ -19,18 +24,20 @@ from quiredist.engine.tiling import MAX_SIDE, Tiling, tile_side
 from quiredist.errors import InputError
 from quiredist.models.preparation import Steps
 from quiredist.scores.catalogue import find_score
-from quiredist.scores.explanation import SAMPLE_WIDE, count_findings
+from quiredist.scores.explanation import ONE_GENE, SAMPLE_WIDE, UNEXPLAINED, count_findings
 from quiredist.scores.null import plan_null
 from quiredist.scores.pair_score import PairScore
-from quiredist.scores.significance import Significance, family_p_values
+from quiredist.scores.significance import SIGNIFICANCE_LEVEL, family_p_values
 from quiredist.workflows import scan_result as files
 from quiredist.workflows.job_commands import COMMANDS
 from quiredist.workflows.pair_table import describe_pairs
 from quiredist.workflows.pair_values import pair_values
-from quiredist.workflows.prepared_data import prepare_data, read_labelled
+from quiredist.workflows.prepared_data import prepare_study
 from quiredist.workflows.scan_options import ScanOptions, check_whole
 from quiredist.workflows.scan_result import ScanResult, find_hubs, histogram_table
-from quiredist.workflows.scan_setup import ScanSetup, read_design, set_up
+from quiredist.workflows.scan_setup import ScanSetup, set_up
+
+log = logging.getLogger("quiredist")
 
 # Significant pairs are explained down to this rank, so that a short list keeps a full summary.
 _MIN_EXAMINED = 1000
@@ -48,9 +55,11 @@ def scan(
     redundant: bool = False,
     genes: Iterable[object] | None = None,
     permutations: int = 0,
-    strata: Any = None,
     normalize: str | None = None,
+    patients: Any = None,
+    strata: Any = None,
     covariates: Any = None,
+    pseudobulk: bool = False,
     layer: str | None = None,
     probes: Any = None,
     where: str | None = None,
@@ -84,16 +93,21 @@ def scan(
         Names of genes to pair with all others, in place of all pairs.
     permutations
         Whole scans under permuted labels, which add `p_family`.
-    strata
-        A column name or one value per sample. Labels are permuted within its groups.
-    normalize, covariates
-        "median" or "quantile"; and column names, a DataFrame or a mapping to regress out.
+    normalize
+        "median" or "quantile".
+    patients, strata
+        Each a column name or one value per sample. A patient's samples stay together, and samples
+        are compared within strata. Both are looked for unasked, unless given as "none".
+    covariates, pseudobulk
+        Column names, a DataFrame or a mapping, which scans regress out and permute within; and
+        whether to sum each patient's counts within each class first.
     layer
         Which matrix of an AnnData to read in place of `X`.
     probes, where
         A map from probes to genes, as for `read`; and a condition on samples, such as "age > 60".
     transform, top_variable
-        "log2" or "log-cpm"; and how many of the most variable genes to keep.
+        "log2", "log-cpm" (by default for a transcriptome's counts) or "none"; and how many
+        of the most variable genes to keep.
     missing
         "stop", "drop" (the genes) or "impute" (each gene's mean).
     out, all_scores, overwrite
@@ -124,13 +138,19 @@ def scan(
         folder.check(_file_names(options), overwrite)
 
     with open_runner(workers, client, progress, cluster) as runner:
-        _, cohort = read_labelled(data, label, samples, positive, probes, where, layer)
-        options.score.check_classes(len(cohort.classes))
-        design = read_design(cohort, label, strata, covariates)
+        known = labelled(
+            read(data, samples, label=label, layer=layer, probes=probes), label, positive, where
+        )
+        options.score.check_classes(len(known.classes))
         if folder and all_scores:
             runner.check_writable(folder.address(""))
-        setup = set_up(runner, design, prepare_data(cohort.cohort, steps), genes, options)
+        study = prepare_study(known, DesignOptions(patients, strata, covariates, pseudobulk), steps)
+        setup = set_up(runner, study, genes, options)
         passes = _plan(setup, options, tile, folder)
+        if too_few := too_few_patients(
+            study.design.smallest_p, passes.sweep.tiling.n_pairs, SIGNIFICANCE_LEVEL
+        ):
+            log.warning(too_few)
         if folder:
             parameters = options.record() | setup.parameters()
             names = _file_names(options)
@@ -168,14 +188,12 @@ def _plan(
         folder.address(files.SCORES) if folder and options.all_scores else None,
     )
     focus = np.arange(setup.n_chosen) if setup.n_chosen < n_genes else None
-    null_plan = plan_null(
-        score, setup.names, design.labels, strata=design.strata, focus=focus, seed=options.seed
-    )
+    null_plan = plan_null(score, setup.names, design, focus=focus, seed=options.seed)
     return Passes(
         sweep,
         null_plan,
         options.permutations,
-        design.strata,
+        design,
         setup.sample_order,
         options.seed,
         seconds_per_pair,
@@ -200,12 +218,8 @@ def _report(
     runner: Runner, setup: ScanSetup, options: ScanOptions, passes: Passes, outcome: Outcome
 ) -> ScanResult:
     observed, redundant = outcome.observed, options.redundant
-    significance = Significance(
-        observed.histogram,
-        outcome.null,
-        smallest_p=passes.null_plan.smallest_p,
-        redundant=redundant,
-        chi_squared=options.score.chi_squared(setup.design.labels),
+    significance = passes.significance(
+        runner, setup.shared_blocks, outcome, options.score, setup.name_ranks
     )
     n_examined = max(options.top, significance.n_significant())
     merits, ids = observed.top.best_first()
@@ -241,6 +255,8 @@ def _report(
     table.insert(table.columns.get_loc("explanation") + 1, "finding", findings.headline)
     if redundant:  # additive or interaction is a question about synergy
         table.loc[table["explanation"] != SAMPLE_WIDE, "explanation"] = "redundant"
+    is_explained = table["finding"] | table["explanation"].isin([SAMPLE_WIDE, ONE_GENE])
+    table.loc[~is_explained, "explanation"] = UNEXPLAINED
     sought = "synergy" if options.score.measures_synergy else files.DIFFERENCE
     counts = setup.counts() | {
         "score": options.score.name,
@@ -257,6 +273,7 @@ def _report(
         "unexamined": findings.n_unexamined,
         "hubs": find_hubs(table),
         "best_q": float(table["q_value"][0]),
+        "smallest_p": setup.design.smallest_p,
         "null_draws": passes.null_plan.n_draws,
         "null_scores": outcome.null.total,
         "permutations": int(options.permutations),
@@ -268,5 +285,5 @@ def _report(
         histogram_table(observed.histogram, outcome.null),
         pd.DataFrame({"best_score": extremes}),
         pair_values(runner, setup, pairs[: options.top], findings.headline[: options.top]),
-        pd.DataFrame({"gene": setup.names}),
+        pd.DataFrame({"gene": setup.names, "candidate": ~setup.survey.constant[setup.genes]}),
     )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from quiredist.cohort.design.record import design_sentences, too_few_patients
 from quiredist.data.names import counted
 from quiredist.data.results import SUMMARY
 from quiredist.report.notebook import notebook_html
@@ -104,6 +105,7 @@ def what_was_scanned(counts: Mapping[str, Any]) -> Iterator[str]:
         f"Scanned {counted(counts['pairs'], 'pair')} ({genes}) for {counts['looked_for']} in "
         f"{sum(counts['classes'].values()):,} samples ({classes}), by the {counts['score']} score."
     )
+    yield from design_sentences(counts)
     if counts["preparation"]:
         yield counts["preparation"]
     constant = "Constant" if counts["looked_for"] == DIFFERENCE else "Constant, and so scoring 0"
@@ -122,6 +124,10 @@ def what_stands_out(counts: Mapping[str, Any]) -> Iterator[str]:
     if not counts["significant"]:
         yield f"No pair stands out from chance at {_BAR}."
         yield f"The best pair has q = {counts['best_q']:.2g}, so the list may be all noise."
+        if too_few := too_few_patients(
+            counts.get("smallest_p", 0), counts["pairs"], SIGNIFICANCE_LEVEL
+        ):
+            yield too_few
     elif counts["looked_for"] == DIFFERENCE:
         yield from _what_differs(counts)
     elif n_found:
@@ -145,7 +151,7 @@ def what_stands_out(counts: Mapping[str, Any]) -> Iterator[str]:
         yield (
             f"Not counted as findings: {counts['sample_wide']:,} that follow a sample-wide factor "
             f"such as brightness or library size{carried}. "
-            "--normalize and --covariates remove such factors."
+            "--normalize removes such factors."
         )
     if counts["unexamined"]:
         yield f"Raise --top to examine the other {counts['unexamined']:,}."

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from quiredist import InputError, read
-from quiredist.data.labels import annotation, labelled
+from quiredist.data.labels import labelled
 
 NAMES = [f"s{i}" for i in range(12)]
 FRAME = pd.DataFrame(np.arange(24.0).reshape(12, 2), index=NAMES)
@@ -22,8 +22,8 @@ COHORT = read(FRAME, SHEET)
 
 def test_case_is_ignored_and_unlabelled_samples_are_counted():
     result = labelled(COHORT, "disease state")
-    assert result.classes == ("Tumor", "normal")
-    assert list(result.codes) == [0] * 5 + [1] * 5
+    assert result.classes == ("normal", "Tumor")
+    assert list(result.codes) == [1] * 5 + [0] * 5
     assert result.n_unlabelled == 2
     assert list(result.cohort["sample"].values) == NAMES[:5] + NAMES[6:11]
 
@@ -73,6 +73,7 @@ def test_bad_labels_are_explained(label, positive, message):
 
 
 def test_annotations_must_be_complete():
-    np.testing.assert_array_equal(annotation(COHORT, "age"), SHEET["age"])
+    known, everyone = labelled(COHORT, "grade"), np.ones(12, bool)
+    np.testing.assert_array_equal(known.complete_column("age", everyone), SHEET["age"])
     with pytest.raises(InputError, match="no value for 's5', 's11'"):
-        annotation(COHORT, "Disease state")
+        known.complete_column("Disease state", everyone)

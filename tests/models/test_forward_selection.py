@@ -9,6 +9,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.svm import SVC
 
 import quiredist as qd
+from quiredist.cohort.design import Design
 from quiredist.data.simulate import simulate
 from quiredist.engine.launch import open_runner
 from quiredist.errors import InputError
@@ -23,7 +24,13 @@ from quiredist.solvers import svc
 
 def training_of(x, y, **options):
     genes = [f"g{g:04}" for g in range(x.shape[1])]
-    return Training(x, y, y.max() + 1, genes, match_knowledge(genes, None, None), **options)
+    return Training(
+        x,
+        Design.of(y, patients=options.pop("patients", None)),
+        genes,
+        match_knowledge(genes, None, None),
+        **options,
+    )
 
 
 def arrays(cohort):

@@ -8,6 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import quiredist as qd
+from quiredist.cohort.design import Design
 from quiredist.data.simulate import simulate
 from quiredist.errors import InputError
 from quiredist.models import pair_search
@@ -23,7 +24,7 @@ QUIET = {"progress": False, "workers": 1}
 
 def training_of(x, y):
     genes = [f"g{g}" for g in range(x.shape[1])]
-    return Training(x, y, y.max() + 1, genes, match_knowledge(genes, None, None))
+    return Training(x, Design.of(y), genes, match_knowledge(genes, None, None))
 
 
 def xor_table(n, p, seed=0):
@@ -46,8 +47,7 @@ def scans(monkeypatch):
     sizes, search = [], pair_search.search_pairs
 
     def counted(x, labels, names, runner, **options):
-        if runner is not None:  # without one, it calls itself again
-            sizes.append(len(x))
+        sizes.append(len(x))
         return search(x, labels, names, runner, **options)
 
     monkeypatch.setattr(pair_search, "search_pairs", counted)
@@ -68,7 +68,7 @@ def test_the_search_equals_a_scan(score):
     x, names = cohort["expression"].values, cohort["gene"].values
     labels = (cohort["class"].values == "case").astype(int)
     expected = qd.scan(x := pd.DataFrame(x, columns=names), labels, score=score, **QUIET).pairs
-    search = partial(pair_search.search_pairs, x.to_numpy(), labels, names, None)
+    search = partial(pair_search.search_pairs, x.to_numpy(), Design.of(labels), names, None)
     judged, plain = (
         search(score=find_score(score), significance=True),
         search(score=find_score(score), top=7),

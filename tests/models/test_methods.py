@@ -6,6 +6,7 @@ from sklearn.linear_model import Lasso, Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
+from quiredist.cohort.design import Design
 from quiredist.engine.launch import open_runner
 from quiredist.errors import InputError
 from quiredist.models import ogl
@@ -19,7 +20,13 @@ from quiredist.solvers.products import EDGE, GENE, PRODUCT
 
 def training_of(x, y, groups=None, network=None, **options):
     genes = [f"g{g}" for g in range(x.shape[1])]
-    return Training(x, y, y.max() + 1, genes, match_knowledge(genes, groups, network), **options)
+    return Training(
+        x,
+        Design.of(y, patients=options.pop("patients", None)),
+        genes,
+        match_knowledge(genes, groups, network),
+        **options,
+    )
 
 
 def small(n=60, p=30, seed=0):
@@ -160,7 +167,7 @@ def test_inner_folds_are_stratified_keep_patients_whole_and_fill_gaps_on_their_o
     assert sorted(np.concatenate([fold.rows for fold in folds])) == list(range(60))
     for fold in folds:
         assert np.bincount(y[fold.rows]).tolist() == [8, 4]
-        assert set(patients[fold.rows]).isdisjoint(fold.training.patients)
+        assert set(patients[fold.rows]).isdisjoint(fold.training.design.patients)
         mean = np.nanmean(np.delete(x[:, 0], fold.rows))
         assert (fold.x if 0 in fold.rows else fold.training.x)[0, 0] == pytest.approx(mean)
 

@@ -10,6 +10,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import quiredist as qd
+from quiredist.cohort.design import Design
 from quiredist.errors import InputError
 from quiredist.models import rankers
 from quiredist.models.knowledge import match_knowledge
@@ -111,7 +112,7 @@ def test_rfe_drops_a_tenth_at_a_time_and_agrees_with_scikit_learn(monkeypatch):
 def test_synergy_scans_further_when_the_best_pairs_repeat_a_few_genes(monkeypatch):
     x, y = with_ties(2)
     genes = [f"g{g:02}" for g in range(14)]
-    training = Training(x, y, 2, genes, match_knowledge(genes, None, None))
+    training = Training(x, Design.of(y), genes, match_knowledge(genes, None, None))
     monkeypatch.setattr(rankers, "best_pairs", lambda training: best_pairs(training, top=3))
     assert rankers.by_synergy(training, 12).genes.tolist() == naive_synergy(x, y)[:12]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from quiredist.errors import InputError
+from quiredist.cohort.design import Design
 from quiredist.scores.histogram import Histogram, lower_edges
 from quiredist.scores.mic3d import Mic3d
 from quiredist.scores.null import permuted_labels, plan_null, run_null_task, sample_order
@@ -37,8 +37,9 @@ def names(n_genes):
 
 
 def null_of(score, values, genes, labels, strata=None, **options):
-    plan = plan_null(score, genes, labels, strata=strata, **options)
-    parts = (run_null_task(t, score, values[t.genes], labels, strata) for t in plan.tasks)
+    design = Design.of(labels, strata=strata)
+    plan = plan_null(score, genes, design, **options)
+    parts = (run_null_task(t, score, values[t.genes], design) for t in plan.tasks)
     histogram = sum(parts, Histogram())
     assert histogram.total == plan.n_scores
     return histogram
@@ -100,14 +101,16 @@ def test_the_null_follows_the_seed_but_not_order_or_names():
 def test_whole_scan_permutations_follow_the_samples():
     rng = np.random.default_rng(2)
     values, labels, moved = rng.normal(size=(3, 20)), np.arange(20) % 2, rng.permutation(20)
-    first = permuted_labels(labels, 0, order=sample_order(values, labels))
+    first = permuted_labels(Design.of(labels), 0, order=sample_order(values, labels))
     order = sample_order(values[:, moved], labels[moved])
-    assert np.array_equal(permuted_labels(labels[moved], 0, order=order), first[moved])
-    assert not np.array_equal(permuted_labels(labels[moved], 1, order=order), first[moved])
+    assert np.array_equal(permuted_labels(Design.of(labels[moved]), 0, order=order), first[moved])
+    assert not np.array_equal(
+        permuted_labels(Design.of(labels[moved]), 1, order=order), first[moved]
+    )
 
 
 def test_a_large_scan_spends_a_tenth_on_many_permutations():
-    plan = plan_null(Mic3d(), names(12_600), np.arange(102) % 2)
+    plan = plan_null(Mic3d(), names(12_600), Design.of(np.arange(102) % 2))
     assert plan.n_scores / (12_600 * 12_599 / 2) == pytest.approx(0.1, rel=0.05)
     assert plan.n_draws >= 1000
     assert all(side % 16 == 0 for side in plan.tasks[0].shape)
@@ -115,19 +118,6 @@ def test_a_large_scan_spends_a_tenth_on_many_permutations():
 
 @pytest.mark.parametrize("n_genes", [2, 5, 20])
 def test_a_small_panel_of_many_samples_gets_a_small_null(n_genes):
-    plan = plan_null(Mic3d(), names(n_genes), np.arange(20_000) % 2)
+    plan = plan_null(Mic3d(), names(n_genes), Design.of(np.arange(20_000) % 2))
     assert 50 <= plan.n_scores <= 1500
     assert plan.n_draws >= 5
-
-
-def test_smallest_p_counts_the_labellings():
-    labels = np.arange(12) % 2
-    assert plan_null(Spy(), names(4), labels).smallest_p == pytest.approx(1 / 924)
-    paired = plan_null(Spy(), names(4), labels, strata=np.arange(12) // 2)
-    assert paired.smallest_p == pytest.approx(1 / 64)
-
-
-def test_strata_that_fix_every_label_are_refused():
-    labels = np.arange(12) % 2
-    with pytest.raises(InputError, match="No stratum holds more than one class"):
-        plan_null(Spy(), names(4), labels, strata=labels)

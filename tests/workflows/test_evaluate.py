@@ -6,6 +6,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import quiredist as qd
+from quiredist.cohort.design import Design
+from quiredist.cohort.design.reading import DesignOptions
+from quiredist.data.labels import labelled
 from quiredist.data.simulate import simulate
 from quiredist.errors import InputError
 from quiredist.models.knowledge import match_knowledge
@@ -13,7 +16,7 @@ from quiredist.models.methods import METHODS, find_method
 from quiredist.models.preparation import Steps
 from quiredist.workflows.evaluate_fits import Study, fit_fold
 from quiredist.workflows.evaluate_folds import cross_validation
-from quiredist.workflows.prepared_data import prepare_data
+from quiredist.workflows.prepared_data import prepare_study
 
 GROUPS = [range(start, start + 8) for start in (0, 5, 10)]
 NETWORK = [(gene, gene + 1) for gene in range(15)]
@@ -43,7 +46,7 @@ def assert_same(one, other):
 def test_held_out_samples_cannot_change_a_folds_model(cohort, steps, with_probes):
     rng = np.random.default_rng(0)
     labels = (cohort["class"].values == "case").astype(int)
-    split = cross_validation(labels, "ab", np.arange(60), 1, 3, seed=0)[0]
+    split = cross_validation(Design.of(labels), 1, 3, seed=0)[0]
     x = cohort["expression"].values.copy()
     if with_probes:
         x = np.hstack([x, x + rng.normal(0, 0.5, x.shape)])
@@ -61,9 +64,10 @@ def test_held_out_samples_cannot_change_a_folds_model(cohort, steps, with_probes
     methods = [find_method(name) for name in METHODS]
 
     def fold(values, y):
-        data = prepare_data(qd.read(values, probes=probes), steps)
+        known = labelled(qd.read(values, probes=probes), y)
+        data = prepare_study(known, DesignOptions(), steps).data
         knowledge = match_knowledge(data.genes, GROUPS, NETWORK)
-        study = Study(data, np.arange(60), y, 2, np.arange(60), knowledge)
+        study = Study(data, np.arange(60), Design.of(y), knowledge)
         return fit_fold(study, study.values(), split, methods)
 
     first, second = fold(x, labels), fold(other_x, other_labels)

@@ -4,10 +4,11 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
+from quiredist.cohort.design import Design
 from quiredist.errors import InputError
 from quiredist.workflows import evaluate_uncertainty as uncertainty
 from quiredist.workflows.evaluate_folds import cross_validation
-from quiredist.workflows.evaluate_metrics import auc, measure
+from quiredist.workflows.evaluate_metrics import measure
 from quiredist.workflows.evaluate_result import judge
 from scripts.evaluate_calibration import N_SAMPLES, trial
 
@@ -17,7 +18,7 @@ def test_weighted_metrics_equal_scikit_learn(n_classes):
     rng = np.random.default_rng(0)
     labels, weights = np.arange(60) % n_classes, rng.integers(4, size=(3, 60)).astype(float)
     scores = (rng.normal(size=(60, n_classes)) + np.eye(n_classes)[labels]).round()  # with ties
-    for found, w in zip(measure(labels, scores, weights), weights, strict=True):
+    for found, w in zip(measure(Design.of(labels), scores, weights), weights, strict=True):
         expected = [
             metrics.roc_auc_score(np.eye(n_classes)[labels], scores, sample_weight=w),
             metrics.accuracy_score(labels, scores.argmax(axis=1), sample_weight=w),
@@ -26,8 +27,25 @@ def test_weighted_metrics_equal_scikit_learn(n_classes):
         assert found == pytest.approx(expected)
 
 
+def test_metrics_compare_samples_within_strata():
+    rng = np.random.default_rng(0)
+    strata = np.repeat([0, 1, 2], [40, 30, 10])
+    labels = (rng.random(80) < np.array([0.2, 0.8, 1])[strata]).astype(int)
+    design, ones = Design.of(labels, strata=strata), np.ones((1, 80))
+    tells_stratum = measure(design, np.outer(strata - 0.5, [-1, 1]), ones)[0]
+    assert tells_stratum[[0, 2]] == pytest.approx([0.5, 0])
+    scores = rng.normal(size=80) + labels + 3 * strata
+    compared = (labels[:, None] > labels) & (strata[:, None] == strata)
+    expected = (scores[:, None] > scores)[compared].mean()
+    assert measure(design, np.outer(scores, [-1, 1]), ones)[0, 0] == pytest.approx(expected)
+    noise = [
+        measure(design, np.outer(rng.normal(size=80), [-1, 1]), ones)[0, 0] for _ in range(999)
+    ]
+    assert np.std(noise) == pytest.approx(uncertainty.chance_spread(design), rel=0.07)
+
+
 def test_a_constant_model_scores_as_chance():
-    found = measure(np.arange(21) % 3 // 2, np.zeros((21, 2)), np.ones((1, 21)))
+    found = measure(Design.of(np.arange(21) % 3 // 2), np.zeros((21, 2)), np.ones((1, 21)))
     assert found[0] == pytest.approx([0.5, 2 / 3, 0])
 
 
@@ -45,9 +63,9 @@ def test_a_perfect_score_is_not_certain():
 
 
 def test_noise_seldom_passes_for_signal_although_folds_overlap():
-    labels, patients = (np.arange(N_SAMPLES) < 40).astype(int), np.arange(N_SAMPLES)
-    splits = cross_validation(labels, "ab", patients, 4, 5, seed=0)
-    spreads = [uncertainty.chance_spread(labels[s.test], patients[s.test]) for s in splits]
+    labels = (np.arange(N_SAMPLES) < 40).astype(int)
+    splits = cross_validation(Design.of(labels), 4, 5, seed=0)
+    spreads = [uncertainty.chance_spread(Design.of(labels[s.test])) for s in splits]
     rng, spread = np.random.default_rng(0), uncertainty.fold_spread(4, 5, N_SAMPLES)
     trials = [trial(splits, labels, 0.0, rng)[0] for _ in range(300)]
     assert np.mean([uncertainty.chance_p_value(t.mean(), spreads, 5) < 0.05 for t in trials]) < 0.07
@@ -63,10 +81,11 @@ def test_a_fixed_test_set_follows_mann_whitney_and_delong_and_copies_add_nothing
     p = stats.mannwhitneyu(cases, controls, use_continuity=False, alternative="greater").pvalue
     for copies in (1, 3):
         patients = np.tile(np.arange(120), copies)
-        weights = uncertainty.bootstrap_weights(labels[patients], patients, 0)
-        replicates = auc(labels[patients] == 1, scores[patients], weights)
+        design = Design.of(labels[patients], patients=patients)
+        weights = uncertainty.bootstrap_weights(design, 0)
+        replicates = measure(design, np.outer(scores[patients], [-1, 1]), weights)[:, 0]
         assert replicates.std() == pytest.approx(delong, rel=0.06)
-        spread = uncertainty.chance_spread(labels[patients], patients)
+        spread = uncertainty.chance_spread(design)
         assert uncertainty.chance_p_value(wins.mean(), [spread], 1) == pytest.approx(p)
 
 
@@ -79,15 +98,16 @@ def test_holm():
 def test_folds_are_stratified_and_keep_patients_whole():
     patients = np.arange(100) // 2
     labels = (patients < 15).astype(int)
-    splits = cross_validation(labels, "ab", patients, 2, 5, seed=0)
+    design = Design.of(labels, patients=patients)
+    splits = cross_validation(design, 2, 5, seed=0)
     for split in splits:
         assert np.bincount(labels[split.test]).tolist() == [14, 6]
         assert sorted([*split.train, *split.test]) == list(range(100))
         assert set(patients[split.train]).isdisjoint(patients[split.test])
     assert sorted(np.concatenate([split.test for split in splits[:5]])) == list(range(100))
     assert set(splits[0].test) != set(splits[5].test)
-    with pytest.raises(InputError, match=r"'b' has only 15 patient.*--folds 15"):
-        cross_validation(labels, "ab", patients, 1, 16, seed=0)
+    with pytest.raises(InputError, match=r"'1' has only 15 patient.*--folds 15"):
+        cross_validation(design, 1, 16, seed=0)
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import quiredist as qd
 from quiredist.cli.main import main
 from quiredist.errors import InputError
-from quiredist.models.term_table import product_test
 
 QUIET = {"progress": False, "workers": 1}
 
@@ -39,17 +37,6 @@ def test_terms_tell_a_true_interaction_from_a_sum(data, fitted):
     assert len(raw) > 0
     assert raw["unexplained_variance"].max() < 0.02
     assert raw["selection_frequency"].isna().all()
-
-
-def test_the_product_test_is_the_t_test_of_least_squares():
-    a, b, y = 7 + np.random.default_rng(0).normal(size=(3, 30))
-    design = np.column_stack([np.ones(30), a, b, a * b])
-    fit, rss, *_ = np.linalg.lstsq(design, y)
-    t = fit[3] / np.sqrt(rss[0] / 26 * np.linalg.inv(design.T @ design)[3, 3])
-    share = np.linalg.lstsq(design[:, :3], a * b)[1][0] / (30 * np.var(a * b))
-    assert product_test(a * b, design[:, 1:3], y) == pytest.approx(
-        (share, 2 * stats.t.sf(abs(t), 26))
-    )
 
 
 def test_a_cluster_and_another_sample_order_give_the_same_result(data, fitted, dask_client):

@@ -6,6 +6,9 @@ import pytest
 
 import quiredist as qd
 from quiredist.cli.main import main
+from quiredist.cohort.design import Design
+from quiredist.cohort.design.reading import DesignOptions
+from quiredist.data.labels import labelled
 from quiredist.data.simulate import simulate
 from quiredist.data.store import import_cohort
 from quiredist.errors import InputError
@@ -13,7 +16,7 @@ from quiredist.models.knowledge import match_knowledge
 from quiredist.models.methods import METHODS, find_method
 from quiredist.models.preparation import Steps
 from quiredist.models.training import Training
-from quiredist.workflows.prepared_data import prepare_data
+from quiredist.workflows.prepared_data import prepare_study
 
 MAP = {f"p{p:02}": f"G{p % 20:02}" for p in range(38)}
 GROUPS = {"low": [f"G{g:02}" for g in range(12)], "high": [f"G{g:02}" for g in range(8, 20)]}
@@ -60,7 +63,12 @@ def fitted(study, transform, **options):
 def test_a_scan_equals_one_of_data_prepared_by_hand(study, transform, tmp_path, dask_client):
     counts, sheet = study
     genes, kept, chosen = by_hand(counts, transform)
-    expected = qd.scan(genes[kept][:60], sheet["class"][:60].to_numpy(), progress=False).pairs
+    labels = sheet["class"][:60].to_numpy()
+    expected = qd.scan(genes[kept][:60], labels, progress=False).pairs
+    # Explanations take the sample-wide level from all genes, and not only from those that are kept.
+    everything = qd.scan(genes[:60], labels, progress=False).pairs.set_index(["gene_a", "gene_b"])
+    kinds = everything["explanation"][pd.MultiIndex.from_frame(expected[["gene_a", "gene_b"]])]
+    expected["explanation"] = kinds.to_numpy()
     store = import_cohort(counts, tmp_path / "x.zarr", sheet, probes=MAP)
     options = STEPS | {"where": "age < 60", "transform": transform, "progress": False}
     for result in (
@@ -151,11 +159,12 @@ def test_bad_steps(study, options, message):
 
 
 def training_of(counts, sheet):
-    data = prepare_data(qd.read(counts, probes=MAP), Steps(transform="log2"))
     labels = (sheet["class"] == "case").to_numpy(int)
+    known = labelled(qd.read(counts, probes=MAP), labels)
+    data = prepare_study(known, DesignOptions(), Steps(transform="log2")).data
     knowledge, x = match_knowledge(data.genes, GROUPS, NETWORK), data.source.block(slice(None)).T
     options = STEPS | {"probes": data.probes}
-    return Training(x, labels, 2, data.genes, knowledge, **options)
+    return Training(x, Design.of(labels), data.genes, knowledge, **options)
 
 
 def test_inner_folds_learn_from_their_own_samples(study):
@@ -184,7 +193,7 @@ def test_filtering_gives_the_model_of_the_kept_genes(study):
         setting, training = recipe.settings()[5], training_of(counts[:60], sheet[:60])
         names = sorted(kept)
         x = genes[names].to_numpy()
-        small = Training(x[:60], training.labels, 2, names, match_knowledge(names))
+        small = Training(x[:60], training.design, names, match_knowledge(names))
         expected = recipe.scorer(small, 1, setting).scores(x)
         assert np.ptp(expected) > 0
         scores = recipe.scorer(training, 1, setting).scores(genes.to_numpy())

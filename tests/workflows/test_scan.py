@@ -160,7 +160,7 @@ def test_constant_genes_score_zero_and_repeated_names_stay_apart(table):
         ({"normalize": "tmm"}, "median or quantile"),
         ({"genes": ["nope"]}, "'nope'.*'G01'"),
         ({"strata": "site"}, "'batch'"),
-        ({"strata": "class"}, "No stratum"),
+        ({"strata": "class"}, "is the label"),
         ({"covariates": "class"}, "is the label"),
         ({"covariates": np.arange(24)}, "mapping"),
         ({"workers": 0}, "--workers"),

@@ -81,7 +81,7 @@ def test_a_partner_that_stands_in_for_brightness_is_no_finding():
 
 def test_binary_finds_redundancy_and_the_others_refuse():
     X, y = cohort()
-    X = X.assign(G1=y, G2=y)
+    X = X.assign(G1=y + X["G1"] / 100, G2=y + X["G2"] / 100)
     assert scan(X, y, "binary", redundant=True).pairs.loc[0, "score"] == pytest.approx(-1)
     for name in CONTRASTS:
         with pytest.raises(InputError, match="Leave out --redundant"):

@@ -5,7 +5,6 @@ import pytest
 
 import quiredist as qd
 from quiredist.data.simulate import simulate
-from scripts import calibration
 
 KINDS = {"xor": "interaction", "absdiff": "interaction", "difference": "additive"}
 
@@ -55,10 +54,3 @@ def test_strata_keep_a_batch_effect_from_passing_as_a_class_effect():
     labels = np.where(np.arange(120) % 10 == 0, batch != "case", batch == "case")
     assert scan(cohort, labels, top=1).counts["significant"] > 0
     assert scan(cohort, labels, top=1, strata=batch).counts["significant"] == 0
-
-
-@pytest.mark.usefixtures("real_data")
-def test_shuffled_labels_on_real_cohorts_rarely_give_a_discovery():
-    cases = [case._replace(n_genes=60) for case in calibration.CASES] * 2
-    hits = sum(calibration.n_significant(c, seed, workers=1) > 0 for seed, c in enumerate(cases))
-    assert hits <= 3  # at a true rate of 5%, more has a chance under 1%

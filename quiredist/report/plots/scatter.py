@@ -24,6 +24,7 @@ from quiredist.report.plots.canvas import (
     text_width,
 )
 from quiredist.report.plots.style import GREY, colour, marker
+from quiredist.scores.explanation import UNEXPLAINED
 
 _PATTERNS = {"I": "exclusive-or", "II": "diagonal", "III": "band"}
 _MAX_POINTS, _MIN_OF_CLASS = 1_000, 20
@@ -175,7 +176,7 @@ def _describe(row: Mapping[str, Any]) -> str:
     ]
     if "finding" in row:
         figures.append("a finding" if row["finding"] else "not a finding")
-    words = [str(row["explanation"])] if "explanation" in row else []
+    words = [str(row["explanation"])] if row.get("explanation", UNEXPLAINED) != UNEXPLAINED else []
     if row.get("pattern") in _PATTERNS:
         words.append(f"pattern {row['pattern']} ({_PATTERNS[row['pattern']]})")
     return "\n".join(", ".join(parts) for parts in (figures, words) if parts)

@@ -1,0 +1,99 @@
+"""Completes a design with what the data shows unasked: copies, batches and confounders."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from quiredist.cohort.design.confounders import find_batches, find_confounders
+from quiredist.cohort.design.copies import MAX_SAMPLES, find_copies
+from quiredist.cohort.design.design import Design
+from quiredist.cohort.design.groups import crossed, is_uniform, joined, numbered
+from quiredist.cohort.design.reading import DesignOptions, Samples, is_declined
+from quiredist.cohort.design.record import COPIES, DesignRecord
+from quiredist.data.layout import is_label
+from quiredist.data.names import listing
+from quiredist.errors import InputError
+
+log = logging.getLogger("quiredist")
+
+
+def complete_design(samples: Samples, options: DesignOptions, profiles: np.ndarray) -> Samples:
+    """`profiles[sample, gene]` follow `samples.order`, as all the work here does."""
+    known, order, record = samples.labelled, samples.order, samples.record
+    design = samples.design.take(order)
+    if not is_declined(options.patients):
+        design, record = _with_copies(design, record, profiles)
+    if design.patients is not None and design.n_patients < len(design):
+        design = replace(design, patients=numbered(design.patients))
+        record = replace(record, n_patients=design.n_patients)
+        if options.patients is None or COPIES in record.patients_from:
+            log.warning(
+                f"Patients: {record.patients()}. Their samples stay together; "
+                "--patients none undoes that."
+            )
+    else:
+        design, record = replace(design, patients=None), replace(record, patients_from=[])
+
+    columns = {
+        name: known.cohort[name].values[order]
+        for name in known.other_columns()
+        if not any(is_label(name, used) for used in samples.columns)
+    }
+    if options.strata is None:
+        design, found = find_batches(design, columns)
+        record = replace(record, strata=found)
+        if found:
+            log.warning(
+                f"{listing(found)} is tied to the outcome, so samples are compared only within "
+                "its levels; --strata none undoes that."
+            )
+    _refuse_inseparable(design, record)
+    comparable = design.comparable_classes()
+    record = replace(
+        record,
+        n_strata=int(design.stratum_of.max()) + 1 if record.strata else None,
+        lone_classes=[name for c, name in enumerate(design.outcome.names) if c not in comparable],
+        repeats_within_class=_has_repeats_within_class(design),
+        confounders=find_confounders(design, columns, profiles, record.strata),
+    )
+    return replace(samples, design=design.take(np.argsort(order)), record=record)
+
+
+def _with_copies(
+    design: Design, record: DesignRecord, profiles: np.ndarray
+) -> tuple[Design, DesignRecord]:
+    if len(design) > MAX_SAMPLES and design.patients is None:
+        log.warning(
+            f"Above {MAX_SAMPLES:,} samples, copies are not looked for. If samples share patients, "
+            "name the column with --patients."
+        )
+    if (copies := find_copies(profiles, design.labels)) is None:
+        return design, record
+    merged = replace(design, patients=joined(design.patient_of, copies), copies=copies)
+    if merged.n_patients < design.n_patients:
+        record = replace(record, patients_from=[*record.patients_from, COPIES])
+    return merged, record
+
+
+def _has_repeats_within_class(design: Design) -> bool:
+    """Whether most samples are one of many of their class in a patient with several classes."""
+    cells = crossed(design.patient_of, design.labels)
+    repeated = np.bincount(cells)[cells] > 2
+    if design.copies is not None:
+        repeated &= ~is_uniform(design.copies, cells)
+    return bool((repeated & ~is_uniform(design.labels, design.patient_of)).mean() > 0.5)
+
+
+def _refuse_inseparable(design: Design, record: DesignRecord) -> None:
+    if not len(design.comparable_classes()):
+        raise InputError(
+            f"No stratum of {listing(record.strata)} holds more than one class, so the outcome "
+            "cannot be told from the batch. Any difference between the classes may be technical. "
+            "If the column is no batch, give --strata none."
+        )
+    if design.covariates and design.smallest_p == 1:
+        raise InputError(
+            f"The covariates {listing(design.covariates)} settle every sample's class, so the "
+            "outcome cannot be told from them. Leave out the one that copies the label."
+        )

@@ -1,0 +1,127 @@
+"""The one object that permutes outcomes, assigns folds and draws resamples."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from quiredist.cohort.design.folds import assign_folds
+from quiredist.cohort.design.groups import cross_table, group_means, is_uniform, numbered
+from quiredist.cohort.design.permutation import Exchange
+from quiredist.cohort.outcome import Classes
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Each array has a value for every sample. None stands for no grouping."""
+
+    outcome: Classes
+    patients: np.ndarray | None = None
+    strata: np.ndarray | None = None
+    covariates: Mapping[str, np.ndarray] = field(default_factory=dict)
+    copies: np.ndarray | None = None  # near-identical samples, which also share a patient
+
+    @classmethod
+    def of(cls, labels: np.ndarray, **groupings: Any) -> Self:
+        """From class codes."""
+        labels = np.asarray(labels)
+        return cls(Classes(labels, tuple(map(str, range(labels.max() + 1)))), **groupings)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.outcome.codes
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Samples and classes."""
+        return len(self), len(self.outcome.names)
+
+    @cached_property
+    def patient_of(self) -> np.ndarray:
+        """Codes from 0, without gaps."""
+        if self.patients is None:
+            return np.arange(len(self))
+        return np.unique(self.patients, return_inverse=True)[1]
+
+    @cached_property
+    def stratum_of(self) -> np.ndarray:
+        """Codes from 0, without gaps."""
+        return np.zeros(len(self), np.intp) if self.strata is None else numbered(self.strata)
+
+    @property
+    def n_patients(self) -> int:
+        return int(self.patient_of.max()) + 1
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether any sample may take any other's outcome."""
+        return self.n_patients == len(self) and not self.stratum_of.any() and not self.covariates
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All that it holds, by name, for hashes."""
+        groupings = {"patients": self.patients, "strata": self.strata, "copies": self.copies}
+        given = {name: values for name, values in groupings.items() if values is not None}
+        covariates = {f"covariate {name}": values for name, values in self.covariates.items()}
+        return {"labels": self.labels, **given, **covariates}
+
+    def take(self, rows: np.ndarray) -> Self:
+        groupings = (self.patients, self.strata, self.copies)
+        patients, strata, copies = (None if each is None else each[rows] for each in groupings)
+        covariates = {name: values[rows] for name, values in self.covariates.items()}
+        return type(self)(self.outcome.take(rows), patients, strata, covariates, copies)
+
+    def with_present_classes(self) -> Self:
+        return replace(self, outcome=self.outcome.present())
+
+    def within_strata(self, values: np.ndarray) -> np.ndarray:
+        """`values[sample, …]` with every stratum moved to the overall mean."""
+        if not self.stratum_of.any():
+            return values
+        return values - group_means(values, self.stratum_of)[self.stratum_of] + values.mean(axis=0)
+
+    def comparable_classes(self) -> np.ndarray:
+        """The classes that share a stratum with another."""
+        return np.unique(self.labels[~is_uniform(self.labels, self.stratum_of)])
+
+    @cached_property
+    def _exchange(self) -> Exchange:
+        return Exchange.of(
+            self.labels, self.patient_of, self.copies, self.stratum_of, self.covariates
+        )
+
+    @property
+    def smallest_p(self) -> float:
+        """One over the number of ways to arrange the outcomes."""
+        return self._exchange.smallest_p
+
+    def permutations(
+        self, rng: np.random.Generator, order: np.ndarray | None = None
+    ) -> Iterator[np.ndarray]:
+        """Endless labels that keep the design. Class sizes change if patients differ in size.
+
+        With an `order` of the samples, the draws do not depend on where the samples stand.
+        """
+        return self._exchange.permutations(rng, np.arange(len(self)) if order is None else order)
+
+    def folds(self, n_folds: int, rng: np.random.Generator) -> np.ndarray:
+        """Each sample's fold. Patients stay whole, and classes and strata are spread evenly."""
+        return assign_folds(self.labels, self.patient_of, self.stratum_of, n_folds, rng)
+
+    def bootstrap(self, n_draws: int, rng: np.random.Generator) -> np.ndarray:
+        """Weights [draw, sample]: whole patients, drawn among those of like classes and strata."""
+        cells = self.stratum_of * (self.labels.max() + 1) + self.labels
+        profiles = cross_table(self.patient_of, cells) > 0
+        kind_of = np.unique(profiles, axis=0, return_inverse=True)[1].ravel()
+        # A patient who is one of a kind would be in every draw, and so add no uncertainty.
+        alone = (np.bincount(kind_of)[kind_of] == 1) & self.stratum_of.any()
+        kind_of[alone] = -1
+        times = np.empty((n_draws, len(kind_of)))
+        for kind in np.unique(kind_of):
+            size = int((kind_of == kind).sum())
+            times[:, kind_of == kind] = rng.multinomial(size, [1 / size] * size, n_draws)
+        return times[:, self.patient_of]

@@ -1,0 +1,151 @@
+"""From what the user gave, and what the sheet shows unasked, to a `Design`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from quiredist.cohort.counts import summed
+from quiredist.cohort.design.confounders import levels
+from quiredist.cohort.design.design import Design
+from quiredist.cohort.design.groups import crossed, group_means, is_uniform, numbered
+from quiredist.cohort.design.patients import find_patients
+from quiredist.cohort.design.record import GIVEN, DesignRecord
+from quiredist.cohort.outcome import Classes
+from quiredist.data.arrow import as_pandas
+from quiredist.data.cohort import UNNAMED_KEY, annotation_names
+from quiredist.data.labels import Labelled, is_missing
+from quiredist.data.layout import is_label
+from quiredist.data.names import as_text, split_names
+from quiredist.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class DesignOptions:
+    """Each is a column, values, None to be found unasked, or "none"."""
+
+    patients: Any = None
+    strata: Any = None
+    covariates: Any = None
+    pseudobulk: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """`design` is in the order of the cohort. `order` sorts by name, unless there are no names."""
+
+    labelled: Labelled
+    design: Design
+    record: DesignRecord
+    columns: tuple[str, ...] = ()  # of the sheet, that the design has used
+    summed_by: tuple[str, ...] = ()  # the columns behind a pseudobulk
+
+    @property
+    def order(self) -> np.ndarray:
+        cohort = self.labelled.cohort
+        if cohort.attrs.get(UNNAMED_KEY):
+            return np.arange(cohort.sizes["sample"])
+        return np.argsort(cohort["sample"].values.astype(str), kind="stable")
+
+
+def is_declined(given: Any) -> bool:
+    return given is False or (isinstance(given, str) and given.strip().lower() == "none")
+
+
+def read_design(known: Labelled, options: DesignOptions) -> Samples:
+    """All that needs no look at the matrix."""
+    named = _named_covariates(options.covariates)
+    for option, columns in (("covariates", named.values()), ("strata", [options.strata])):
+        if any(isinstance(each, str) and is_label(each, known.name) for each in columns):
+            raise InputError(f"{known.name!r} is the label, so it cannot be among the --{option}.")
+    covariates = {name: known.column(column) for name, column in named.items()}
+    complete = np.ones(len(known.codes), bool)
+    for name, values in covariates.items():
+        if is_missing(values).all():
+            raise InputError(f"Covariate {name!r} is empty for every sample. Leave it out.")
+        complete &= ~is_missing(values)
+    strata, patients = (
+        None if given is None or is_declined(given) else known.complete_column(given, complete)
+        for given in (options.strata, options.patients)
+    )
+    known = known.having(complete, "a covariate")
+    covariates = {name: values[complete] for name, values in covariates.items()}
+    column = options.patients if isinstance(options.patients, str) else None
+    source = "the values given" if column is None else f"column {column!r}"
+    if options.patients is None and (found := find_patients(known)):
+        patients, column = found
+        source = "TCGA barcodes" if column is None else f"column {column!r}"
+
+    strata_name = options.strata if isinstance(options.strata, str) else GIVEN
+    record = DesignRecord(
+        positive=known.classes[1] if len(known.classes) == 2 else None,
+        patients_from=[] if patients is None else [source],
+        strata=[] if strata is None else [strata_name],
+        covariates=list(covariates),
+        without_covariate=int((~complete).sum()),
+    )
+    design = Design(
+        Classes(known.codes, known.classes),
+        patients,
+        None if strata is None else numbered(strata),
+        covariates,
+    )
+    used = tuple(filter(None, (column, *record.strata, *covariates)))
+    samples = Samples(known, design, record, used)
+    return _pseudobulk(samples, column) if options.pseudobulk else samples
+
+
+def _named_covariates(covariates: Any) -> dict[str, Any]:
+    if covariates is None or is_declined(covariates):
+        return {}
+    if isinstance(covariates := as_pandas(covariates), Mapping | pd.DataFrame):
+        return {str(name): covariates[name] for name in covariates}
+    names = split_names(covariates) if isinstance(covariates, str) else list(covariates)
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(
+            "Give covariates as column names, a DataFrame, or a mapping such as {'age': ages}."
+        )
+    return {name: name for name in names}
+
+
+def _pseudobulk(samples: Samples, column: str | None) -> Samples:
+    """Samples of one patient and class become one. Given strata are kept apart."""
+    known, design = samples.labelled, samples.design
+    if design.patients is None:
+        raise InputError(
+            "--pseudobulk sums each patient's counts, and no column names the patients. Say which "
+            "one does with --patients COLUMN."
+        )
+    groups = crossed(crossed(design.patients, design.labels), design.stratum_of)
+    first = np.unique(groups, return_index=True)[1]
+    names = pd.Series(
+        f"{as_text(patient).strip()}:{known.classes[code]}"
+        for patient, code in zip(design.patients[first], design.labels[first], strict=True)
+    )
+    names += names.groupby(names).cumcount().map(lambda k: f":{k + 1}" if k else "")
+    shared = {
+        name: ("sample", values[first])
+        for name in annotation_names(known.cohort)
+        if is_uniform(levels(values := known.cohort[name].values), groups).all()
+    }
+    covariates = {}
+    for name, values in design.covariates.items():
+        if is_uniform(values, groups).all():
+            covariates[name] = values[first]
+        elif values.dtype == object:
+            raise InputError(
+                f"Covariate {name!r} differs between the samples that --pseudobulk sums. Leave it "
+                "out, or keep one of its values with --where."
+            )
+        else:
+            covariates[name] = group_means(values, groups)
+    bulk = summed(known.cohort, groups, names.tolist()).assign_coords(shared)
+    return replace(
+        samples,
+        labelled=known.merged(bulk, first),
+        design=replace(design.take(first), covariates=covariates),
+        record=replace(samples.record, pseudobulk_of=len(groups)),
+        summed_by=tuple(filter(None, (column, known.name))) if column else (),
+    )
