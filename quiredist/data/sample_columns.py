@@ -58,6 +58,9 @@ def without_sample_columns(cohort: xr.Dataset, genes: Collection[str] = ()) -> x
     """`genes` are measurements whatever their names."""
     names = cohort["gene"].values
     marked = np.array([_describes_samples(name) and name not in genes for name in names])
+    # EFS is a gene, unless a heading such as EFS_status shows it to be event-free survival.
+    efs = [at for at in np.flatnonzero(marked) if "efs" in words_of(names[at])]
+    marked[efs] = [len(efs) > 1 or names[at].casefold() != "efs" for at in efs]
     if not marked.any() or 2 * marked.sum() > len(names):  # a matrix of pathway scores, say
         return cohort
     log.warning(f"Not genes, but about the samples: {listing(names[marked], 20)}.")

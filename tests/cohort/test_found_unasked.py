@@ -139,6 +139,12 @@ def test_what_is_no_count():
     assert not are_counts(np.maximum(values, 20))  # intensities with a floor
 
 
+def test_efs_is_a_gene_unless_a_second_heading_makes_it_a_survival_time():
+    table = X.assign(EFS=np.arange(60) + 0.5, days_to_death=np.arange(60))
+    assert "EFS" in qd.read(table)["gene"]
+    assert "EFS" not in qd.read(table.assign(EFS_status=np.arange(60) % 2))["gene"]
+
+
 @pytest.mark.parametrize(
     "name",
     [
