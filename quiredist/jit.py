@@ -74,7 +74,9 @@ def _without_collecting(compile_for: Callable[[Any], Any], signature: Any) -> An
 
 def cached(jit: Any, function: Function, **options: Any) -> Function:
     """`jit(function)`, cached in our own folder."""
-    folder = _cache_folder(Path(inspect.getfile(function)).parent)
+    source = Path(inspect.getfile(function))
+    room = next((up for up in source.parents if up.parent == Path(__file__).parent), source.parent)
+    folder = _cache_folder(room)
     # numba reads this setting while decorating; other packages' kernels keep theirs.
     theirs = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = folder or theirs
@@ -95,10 +97,10 @@ def _cache_folder(source_folder: Path) -> str | None:
     """A private folder on the node's own disk (numba's cache is fragile on NFS), if one is had.
 
     numba notices changes to a kernel's own file only, not to the steps that it inlines, so the
-    name covers the files beside it too.
+    name covers all files of its top-level package.
     """
     user = os.getuid() if hasattr(os, "getuid") else None
-    sources = [Path(__file__), *sorted(source_folder.glob("*.py"))]
+    sources = [Path(__file__), *sorted(source_folder.rglob("*.py"))]
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
     try:
         root = (

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import scipy.stats  # noqa: F401 (so that its import is not timed)
 
-from quiredist.data.gene_sets import GeneSet, GeneSets
-from quiredist.report.biology import biology_files
-from quiredist.report.enrichment import Background, MatchedSets
+from quiredist.knowledge.enrichment import Background, MatchedSets
+from quiredist.knowledge.gene_sets import GeneSet, GeneSets
+from quiredist.results.biology import biology_files
 
 rng = np.random.default_rng(0)
 genes = np.array([f"G{i}" for i in range(20_000)], dtype=object)

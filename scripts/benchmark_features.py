@@ -24,7 +24,7 @@ import numpy as np
 import pandas as pd
 
 import quiredist as qd
-from quiredist.data.store import import_cohort
+from quiredist.cohort.store import import_cohort
 from quiredist.scores.catalogue import SCORES
 
 DATA = Path(os.environ["QUIREDIST_DATA"])

@@ -10,7 +10,7 @@ import numpy as np
 from peers import adelie_path, duality_gaps, timed
 from threadpoolctl import threadpool_limits
 
-from quiredist.solvers.group_lasso import group_lasso_path
+from quiredist.solvers.group_lasso.path import group_lasso_path
 from quiredist.solvers.groups import Groups
 
 # samples, genes, sets, whether genes in no set are groups, penalties

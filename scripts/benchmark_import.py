@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from pyarrow import csv
 
-from quiredist.data.store import import_cohort
+from quiredist.cohort.store import import_cohort
 
 
 def write_table(path: Path, n_genes: int, n_samples: int) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from quiredist.data.ontology import read_ontology
+from quiredist.knowledge.ontology import read_ontology
 
 GENES = 19_500
 CHUNK = 100_000

@@ -15,7 +15,7 @@ from peers import adelie_path, duality_gaps, timed
 from sklearn.linear_model import lars_path
 from threadpoolctl import threadpool_limits
 
-from quiredist.solvers.lasso import lasso_path
+from quiredist.solvers.lasso.path import lasso_path
 from quiredist.solvers.products import ProductDesign, standardised_terms
 
 N_SAMPLES = 142

@@ -22,8 +22,8 @@ import numpy as np
 import pandas as pd
 
 import quiredist as qd
-from quiredist.data.simulate import simulate
-from quiredist.models.methods import METHODS
+from quiredist.cohort.simulate import simulate
+from quiredist.models.methods.catalogue import METHODS
 
 SLOWER = "ogl,svm,mic-svc,mrmr-svc,rfe-svc"
 ALL_GENES = f"quire,lasso,ridge,{SLOWER}"

@@ -10,12 +10,12 @@ import numpy as np
 
 import quiredist as qd
 from quiredist.cohort.design import Design
-from quiredist.data.simulate import simulate
+from quiredist.cohort.simulate import simulate
 from quiredist.engine.launch import open_runner
-from quiredist.models.forward_selection import FOLDS
-from quiredist.models.knowledge import match_knowledge
-from quiredist.models.methods import find_method
-from quiredist.models.rankers import ranking
+from quiredist.knowledge.matching import match_knowledge
+from quiredist.models.methods.catalogue import find_method
+from quiredist.models.methods.forward_selection import FOLDS
+from quiredist.models.methods.rankers import ranking
 from quiredist.models.training import Training
 
 

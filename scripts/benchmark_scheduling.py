@@ -23,15 +23,15 @@ import psutil
 from distributed import Client
 
 import quiredist as qd
-from quiredist.data.simulate import simulate
-from quiredist.data.store import import_cohort
-from quiredist.engine.cluster import ClusterRunner
+from quiredist.cohort.simulate import simulate
+from quiredist.cohort.store import import_cohort
+from quiredist.engine.clusters.dask_runner import ClusterRunner
 from quiredist.engine.launch import open_runner
 from quiredist.engine.runner import Task
-from quiredist.engine.sweep import Tally
-from quiredist.engine.tiling import UNIT_SECONDS
-from quiredist.engine.top_pairs import TopPairs
-from quiredist.scores.histogram import Histogram
+from quiredist.pairs.sweep import Tally
+from quiredist.pairs.tiling import UNIT_SECONDS
+from quiredist.pairs.top_pairs import TopPairs
+from quiredist.stats.histogram import Histogram
 
 
 @contextmanager

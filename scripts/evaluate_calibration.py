@@ -9,15 +9,15 @@ import numpy as np
 from scipy.special import ndtr
 
 from quiredist.cohort.design import Design
-from quiredist.workflows.evaluate_folds import cross_validation
-from quiredist.workflows.evaluate_metrics import measure
-from quiredist.workflows.evaluate_uncertainty import (
+from quiredist.stats.intervals import (
     LEVEL,
     Spread,
     chance_p_value,
     chance_spread,
     fold_spread,
 )
+from quiredist.stats.metrics import measure
+from quiredist.workflows.evaluate.splits import cross_validation
 
 N_SAMPLES, N_GENES, N_SHIFTED, FOLDS = 100, 50, 10, 5
 

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 import quiredist as qd
 from quiredist.cohort.design import Design
-from quiredist.data.labels import labelled
-from quiredist.models.forward_selection import FOLDS, RankedSvc, accuracy_curve
-from quiredist.scores.class_models import standardize
+from quiredist.cohort.labels import labelled
+from quiredist.models.methods.forward_selection import FOLDS, RankedSvc, accuracy_curve
+from quiredist.scores.explaining.class_models import standardize
 
 FUNCTIONS = {
     "x1 + x2": lambda a, b: a + b,

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.stats import rankdata
 
+from quiredist.scores.explaining.patterns import NO_PATTERN, PATTERNS, label_patterns
 from quiredist.scores.mic3d import Mic3d
-from quiredist.scores.patterns import NO_PATTERN, PATTERNS, label_patterns
 
 NAMES = [*PATTERNS, NO_PATTERN]
 

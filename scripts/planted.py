@@ -7,7 +7,7 @@ import argparse
 from collections import Counter
 
 import quiredist as qd
-from quiredist.data.simulate import PATTERNS, simulate
+from quiredist.cohort.simulate import PATTERNS, simulate
 
 # Samples, the gene's class effect and the factor's spread, both in standard deviations of a gene.
 FACTOR_CASES = [(100, 2, 2), (100, 3, 3), (100, 6, 4), (200, 2, 2), (200, 3, 1.5)]

@@ -13,9 +13,9 @@ from scipy.stats import norm
 
 from quiredist.cohort.design import Design
 from quiredist.scores.catalogue import SCORES
-from quiredist.scores.histogram import Histogram
 from quiredist.scores.null import plan_null, run_null_task
-from quiredist.scores.significance import SIGNIFICANCE_LEVEL, Significance
+from quiredist.stats.histogram import Histogram
+from quiredist.stats.significance import SIGNIFICANCE_LEVEL, Significance
 
 # The upper half of each quantity is class 1.
 PATTERNS = {

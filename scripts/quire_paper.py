@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 
 import quiredist as qd
 from quiredist.cli.knowledge_options import named_groups
-from quiredist.data.names import column_key
-from quiredist.data.results import tsv_text
+from quiredist.io.names import column_key
+from quiredist.runs.folder import tsv_text
 
 PARTS = {
     "figure2": ("Methods", ["quire", "ogl", "lasso", "svm", "ridge"]),

@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from quiredist.cohort.design import Design
-from quiredist.models.knowledge import match_knowledge
-from quiredist.models.methods import find_method
+from quiredist.knowledge.matching import match_knowledge
+from quiredist.models.methods.catalogue import find_method
 from quiredist.models.training import Training
 
 TRAINED, TESTED, SET_SIZE = 200, 1000, 20

@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from quiredist.cohort.design import Design
-from quiredist.data.simulate import simulate
+from quiredist.cohort.simulate import simulate
 from quiredist.engine.launch import open_runner
-from quiredist.models.knowledge import match_knowledge
-from quiredist.models.methods import find_method
+from quiredist.knowledge.matching import match_knowledge
+from quiredist.models.methods.catalogue import find_method
 from quiredist.models.training import Training
 
 METHODS = ("lasso", "quire", "auto", "quire+synergy")

@@ -9,7 +9,7 @@ def cancel_command(
     folder: Annotated[str, typer.Argument(metavar="DIR", help="The run's result folder.")],
 ) -> None:
     """Stop the run that is writing a result folder, from any machine. Its checkpoints stay."""
-    from quiredist.workflows.job import job
+    from quiredist.workflows.jobs.handle import job
 
     found = job(folder)
     if found.cancel():

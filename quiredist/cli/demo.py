@@ -22,7 +22,7 @@ def demo_command(
 ) -> None:
     """Run a whole study of a simulated cohort, and say which planted pairs were recovered."""
     if inputs_only:
-        from quiredist.workflows.demo_study import write_example
+        from quiredist.workflows.demo import write_example
 
         typer.echo(f"{out} holds {', '.join(write_example(out, seed, overwrite))}.")
         return

@@ -42,8 +42,8 @@ def enrich_command(
     overwrite: Overwrite = False,
 ) -> None:
     """Find the gene sets that hold more of the selected genes than chance would give."""
-    from quiredist.report.enrichment import describe_enrichment
-    from quiredist.workflows.enrich import enrich
+    from quiredist.knowledge.enrichment import describe_enrichment
+    from quiredist.workflows.enrich.command import enrich
 
     table = enrich(
         genes,

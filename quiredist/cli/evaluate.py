@@ -74,7 +74,7 @@ def evaluate_command(
     seed: Seed = 0,
 ) -> None:
     """Compare how well methods predict unseen samples, and say whether interactions help."""
-    from quiredist.workflows.evaluate import evaluate
+    from quiredist.workflows.evaluate.command import evaluate
 
     result = evaluate(
         data,

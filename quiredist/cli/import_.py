@@ -23,7 +23,7 @@ def import_command(
     overwrite: Overwrite = False,
 ) -> None:
     """Convert a table and its sample sheet to a store, which workers read in blocks."""
-    from quiredist.data.store import describe_store, import_cohort
+    from quiredist.cohort.store import describe_store, import_cohort
 
     import_cohort(
         data,

@@ -15,16 +15,16 @@ def info_command(
     """Say what a store, a model or a result folder holds, and how far a running job is."""
     description = _describe_run(path)
     if description is None:
-        from quiredist.data.store import describe_store
-        from quiredist.data.stored import is_store
+        from quiredist.cohort.store import describe_store
+        from quiredist.cohort.stored import is_store
 
         description = describe_store(path) if is_store(path) else _describe_model(path)
     typer.echo(description)
 
 
 def _describe_run(path: str) -> str | None:
-    from quiredist.data.results import describe_results
-    from quiredist.workflows.job import FINISHED, Job
+    from quiredist.runs.folder import describe_results
+    from quiredist.workflows.jobs.handle import FINISHED, Job
 
     job = Job(path)
     if not job.exists():
@@ -35,12 +35,12 @@ def _describe_run(path: str) -> str | None:
 
 
 def _describe_model(path: str) -> str:
-    from quiredist.data.text import locate
+    from quiredist.io.text import locate
 
     files, place = locate(path)
     if not files.isfile(place):
         raise InputError(f"{path} is neither a store nor a result folder. Check the path.")
+    from quiredist.models.model import describe_model
     from quiredist.models.model_file import read_model
-    from quiredist.models.model_summary import describe_model
 
     return describe_model(read_model(path))

@@ -62,8 +62,8 @@ def given_groups(
     species: str | None,
 ) -> dict[str, Any] | None:
     """Each --groups file, read. A GAF gives one collection for each --aspect."""
-    from quiredist.data.gene_sets import read_gene_sets
-    from quiredist.data.ontology import find_gaf
+    from quiredist.knowledge.gene_sets import read_gene_sets
+    from quiredist.knowledge.ontology import find_gaf
 
     paths = named_groups(groups) or {}
     gafs = {path for path in paths.values() if find_gaf(path)}
@@ -88,7 +88,7 @@ def given_network(
     network: str | None, min_score: float | None, identifiers: str | None, species: str | None
 ) -> Any:
     """The --network file, read."""
-    from quiredist.data.network import read_network
+    from quiredist.knowledge.network.reading import read_network
 
     if network is None:
         _refuse_unused("--network", {"--min-score": min_score, "--network-ids": identifiers})
@@ -104,7 +104,7 @@ def _refuse_unused(needed: str, options: dict[str, object]) -> None:
 
 def named_groups(given: list[str] | None) -> dict[str, str] | None:
     """Each --groups file under its own name."""
-    from quiredist.data.gene_sets import collection_name
+    from quiredist.knowledge.gene_sets import collection_name
 
     paths: dict[str, str] = {}
     for text in given or ():

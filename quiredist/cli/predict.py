@@ -26,7 +26,7 @@ def predict_command(
     overwrite: Overwrite = False,
 ) -> None:
     """Apply a model to new samples. Genes are matched by name."""
-    from quiredist.workflows.predict import predict
+    from quiredist.workflows.predict.command import predict
 
     table = predict(
         model,

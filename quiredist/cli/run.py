@@ -77,7 +77,7 @@ def run_command(
     seed: Seed = 0,
 ) -> None:
     """Take a cohort to a finished study: scan, evaluation, final model and report."""
-    from quiredist.workflows.run import run
+    from quiredist.workflows.run.command import run
 
     result = run(
         data,

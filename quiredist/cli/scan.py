@@ -78,8 +78,8 @@ def scan_command(
     seed: Seed = 0,
 ) -> None:
     """Score every gene pair for synergy with the class, and say which stand out from chance."""
-    from quiredist.data.names import split_names
-    from quiredist.workflows.gene_values import read_gene_list
+    from quiredist.io.names import split_names
+    from quiredist.pairs.gene_values import read_gene_list
     from quiredist.workflows.scan import scan
 
     chosen = None if genes is None else split_names(genes)

@@ -1,1 +1,1 @@
-"""The samples of a study: their outcome, their design and the preparation of their values."""
+"""The Dataset and its store, its genes, sheets, preparation, outcome and design."""

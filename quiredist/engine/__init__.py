@@ -1,1 +1,1 @@
-"""Work cut into tasks and run on Dask."""
+"""Runs tasks on local threads or a cluster."""

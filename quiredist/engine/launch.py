@@ -9,10 +9,10 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from quiredist.engine.journal import Journal
 from quiredist.engine.runner import Runner, ThreadRunner
 from quiredist.engine.signals import signals_as_exits
 from quiredist.errors import InputError, check_choice
+from quiredist.runs.journal import Journal
 
 MAX_WORKERS = 4096
 CLUSTERS = ("slurm", "kubernetes")
@@ -40,7 +40,9 @@ def open_runner(
             stack.enter_context(signals_as_exits())  # or its jobs and keys would stay behind
             client = stack.enter_context(_start(cluster))
         if client is not None:
-            from quiredist.engine.cluster import cluster_runner  # spares local runs the import
+            from quiredist.engine.clusters.dask_runner import (
+                cluster_runner,  # spares local runs the import
+            )
 
             yield stack.enter_context(cluster_runner(client, progress))
         else:
@@ -66,4 +68,4 @@ def check_runner_choice(workers: int | None, client: Any, cluster: str | None) -
 
 
 def _start(kind: str) -> AbstractContextManager[Any]:
-    return getattr(import_module(f"quiredist.engine.{kind}"), f"{kind}_cluster")()
+    return getattr(import_module(f"quiredist.engine.clusters.{kind}.cluster"), f"{kind}_cluster")()

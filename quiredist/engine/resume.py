@@ -10,16 +10,16 @@ from importlib.metadata import version
 from typing import Any
 
 from quiredist import __version__
-from quiredist.data.checkpoints import CheckpointFiles
-from quiredist.data.checkpoints_codec import decode, encode, fingerprint
-from quiredist.data.lease import LeaseLost, confirm_held
-from quiredist.data.results import CHECKPOINTS, ResultFolder
-from quiredist.data.storage import NO_ROOM, write_error
-from quiredist.engine.journal import Journal, Ledger
 from quiredist.engine.progress import duration
 from quiredist.engine.runner import Runner
 from quiredist.engine.signals import signals_as_exits
 from quiredist.errors import InputError
+from quiredist.io.storage import NO_ROOM, write_error
+from quiredist.runs.checkpoints import CheckpointFiles
+from quiredist.runs.codec import decode, encode, fingerprint
+from quiredist.runs.folder import CHECKPOINTS, ResultFolder
+from quiredist.runs.journal import Journal, Ledger
+from quiredist.runs.lease import LeaseLost, confirm_held
 
 log = logging.getLogger("quiredist")
 

@@ -11,9 +11,9 @@ from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 
-from quiredist.data.lease import stage_reporter
-from quiredist.engine.journal import Journal, Reduction
 from quiredist.engine.progress import progress_meter
+from quiredist.runs.journal import Journal, Reduction
+from quiredist.runs.lease import stage_reporter
 
 log = logging.getLogger("quiredist")
 State = TypeVar("State")

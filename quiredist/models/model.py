@@ -1,5 +1,6 @@
 """A fitted classifier: scorers of one class against the rest, and their calibration."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
@@ -7,8 +8,12 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 from scipy.special import log_expit, softmax
 
-from quiredist.models.calibration import Calibration
-from quiredist.models.preparation import Preparation, Steps
+from quiredist.cohort.preparation.fitted import Preparation, Steps
+from quiredist.io.names import listing
+from quiredist.models.scorers.grids import GRID
+from quiredist.stats.calibration import Calibration
+
+_SHOWN = 5
 
 
 class Scorer(Protocol):
@@ -101,3 +106,31 @@ class Model:
     def predict(self, x: np.ndarray) -> np.ndarray:
         """The code of each sample's likeliest class."""
         return self.scores(x).argmax(axis=1)
+
+
+def describe_model(model: Model) -> str:
+    lines = [
+        f"A {model.method} model of the classes {listing(model.classes, 30)}, with "
+        f"{model.size:,} terms in {len(model.used_genes):,} genes."
+    ]
+    if prepared := model.steps.sentence(model.probes is not None):
+        lines.append(prepared)
+    for part in model.parts:
+        lines += _describe_part(model, part)
+    return "\n".join(lines)
+
+
+def _describe_part(model: Model, part: ClassModel) -> list[str]:
+    terms = part.scorer.to_json(model.genes).get("terms", [])
+    kinds = Counter(term["kind"] for term in terms)
+    counts = ", ".join(f"{n:,} {kind}{'s' * (n > 1)}" for kind, n in sorted(kinds.items()))
+    tuned = ", ".join(
+        f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
+        for key, value in part.tuned.items()
+    )
+    lines = [f"{model.classes[part.target]!r} against the rest: {counts or 'no terms'} ({tuned})."]
+    for term in terms[:_SHOWN]:
+        weight = f"{term['weight']:+9.3g}  " if "weight" in term else ""  # a kernel gives none
+        note = " (grid)" if term["kind"] == GRID else ""
+        lines.append(f"  {weight}{' × '.join(term['genes'])}{note}")
+    return lines

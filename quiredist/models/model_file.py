@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 
 from quiredist import __version__
-from quiredist.data.names import are_positions
-from quiredist.data.text import locate, open_text
-from quiredist.data.transform import LOG_CPM
+from quiredist.cohort.preparation.fitted import Preparation, Steps
+from quiredist.cohort.preparation.transform import LOG_CPM
 from quiredist.errors import InputError
-from quiredist.models.calibration import Calibration
-from quiredist.models.linear import LinearScorer
+from quiredist.io.names import are_positions
+from quiredist.io.text import locate, open_text
 from quiredist.models.model import ClassModel, Model
-from quiredist.models.preparation import Preparation, Steps
-from quiredist.models.svc_scorer import SvcScorer
-from quiredist.models.synergy_columns import GridScorer
+from quiredist.models.scorers.grids import GridScorer
+from quiredist.models.scorers.linear import LinearScorer
+from quiredist.models.scorers.svc import SvcScorer
+from quiredist.stats.calibration import Calibration
 
 FORMAT = "quiredist-model"
 FORMAT_VERSION = 1

@@ -7,11 +7,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from quiredist.models.forward_selection import RankedSvc
+from quiredist.models.methods.forward_selection import RankedSvc
+from quiredist.models.methods.rankers import ranking
+from quiredist.models.methods.tuning import Method
 from quiredist.models.overlaps import overlaps
-from quiredist.models.rankers import ranking
 from quiredist.models.training import Training
-from quiredist.models.tuning import Method
 
 CAVEAT = (
     "The accuracies in curves.tsv are optimistic: the genes were ranked on the samples that they "

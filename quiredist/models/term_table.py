@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from quiredist.models.linear import LinearScorer
+from quiredist.models.methods.tuning import Method
 from quiredist.models.model import ClassModel, Model
-from quiredist.models.product_test import product_p_value, unexplained_variance
-from quiredist.models.svc_scorer import SvcScorer
-from quiredist.models.synergy_columns import GRID, GridScorer
+from quiredist.models.scorers.grids import GRID, GridScorer
+from quiredist.models.scorers.linear import LinearScorer
+from quiredist.models.scorers.svc import SvcScorer
 from quiredist.models.training import Training
-from quiredist.models.tuning import Method
 from quiredist.solvers.products import KIND_NAMES
+from quiredist.stats.product_test import product_p_value, unexplained_variance
 
 # Pairs of genes. A single gene is (gene, -1), and a pair on its grid is (gene, gene, GRID).
 Selection = set[tuple[Any, ...]]

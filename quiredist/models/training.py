@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from quiredist.cohort.design import Design
-from quiredist.data.probes import Probes, gaps_and_means
+from quiredist.cohort.preparation.fitted import fill_gaps, prepare, take_samples, usable_genes
+from quiredist.cohort.preparation.probes import Probes, gaps_and_means
 from quiredist.errors import InputError
-from quiredist.models.preparation import fill_gaps, prepare, take_samples, usable_genes
 from quiredist.scores.adjust import reference_genes
 
 if TYPE_CHECKING:
     from quiredist.engine.runner import Runner
-    from quiredist.models.knowledge import Knowledge
+    from quiredist.knowledge.matching import Knowledge
 
 INNER_FOLDS = 5
 Result = TypeVar("Result")

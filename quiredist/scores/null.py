@@ -19,8 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.cohort.design import Design
-from quiredist.scores.histogram import Histogram
 from quiredist.scores.pair_score import Draws, PairScore
+from quiredist.stats.histogram import Histogram
 
 Codes = NDArray[np.integer]
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.errors import InputError
-from quiredist.scores.significance import Rescale
 from quiredist.scores.tile_best import TileBest, Wanted, best_of
+from quiredist.stats.significance import Rescale
 
 
 class Draws(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quiredist.scores.histogram import Histogram, lower_edges
+from quiredist.stats.histogram import Histogram, lower_edges
 
 
 class Wanted(NamedTuple):

@@ -1,13 +1,22 @@
 """A whole run on a simulated study, checked against the pairs that were planted in it."""
 
-from typing import Any
+from itertools import combinations
+from typing import Any, NamedTuple
 
-from quiredist.data.simulate import PlantedPair
-from quiredist.workflows.demo_study import N_GENES, N_SAMPLES, simulate_study
-from quiredist.workflows.run import run
-from quiredist.workflows.run_result import RunResult
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from quiredist.cohort.simulate import PlantedPair, simulate
+from quiredist.results.run import RunResult
+from quiredist.runs.folder import ResultFolder
+from quiredist.runs.lease import hold
+from quiredist.workflows.run.command import run
 
 _REPEATS, _RESAMPLES = 3, 20  # fewer than a real study's, to be quick
+N_SAMPLES, N_GENES = 200, 400
+_PATTERNS = ("xor", "absdiff", "xor")
+_RANDOM_SETS, _SET_SIZE, _EDGES_PER_SET = 40, 15, 8
 
 
 def demo(out: str, seed: int = 0, **options: Any) -> str:
@@ -40,3 +49,51 @@ def _fate(pair: PlantedPair, result: RunResult) -> tuple[bool, str]:
         f"{title}: {verdict}, rank {rows.index[0] + 1}, q = {row['q_value']:.2g}; "
         f"{'a' if is_term else 'not a'} term of the model"
     )
+
+
+class SimulatedStudy(NamedTuple):
+    cohort: xr.Dataset
+    pairs: list[PlantedPair]
+    sets: dict[str, list[str]]
+    edges: list[tuple[str, str]]
+    disease_genes: list[str]
+
+
+def simulate_study(seed: int) -> SimulatedStudy:
+    """One set holds the planted genes. The network joins all planted pairs but the last."""
+    cohort, pairs, differential = simulate(
+        N_SAMPLES, N_GENES, patterns=_PATTERNS, n_differential=4, effect=0.6, seed=seed
+    )
+    rng = np.random.default_rng([seed, 1])
+    genes = cohort["gene"].values
+    sets = {
+        f"random_set_{number}": sorted(rng.choice(genes, _SET_SIZE, replace=False))
+        for number in range(1, _RANDOM_SETS + 1)
+    }
+    edges = [(pair.gene_a, pair.gene_b) for pair in pairs[:-1]]
+    for members in sets.values():
+        possible = list(combinations(members, 2))
+        edges += [possible[i] for i in rng.choice(len(possible), _EDGES_PER_SET, replace=False)]
+    paired = [gene for pair in pairs for gene in (pair.gene_a, pair.gene_b)]
+    sets["planted_pathway"] = sorted([*paired, *differential])
+    return SimulatedStudy(cohort, pairs, sets, sorted(set(edges)), [paired[0], *differential])
+
+
+def write_example(out: str, seed: int, overwrite: bool) -> list[str]:
+    """The study as the files that a user would bring. Returns their names."""
+    study = simulate_study(seed)
+    expression = pd.DataFrame(study.cohort["expression"].to_pandas()).T.round(3)
+    files: dict[str, pd.DataFrame | str] = {
+        "expression.tsv": expression.reset_index(),
+        "samples.tsv": pd.DataFrame({name: study.cohort[name] for name in ("sample", "class")}),
+        "sets.gmt": "".join(
+            "\t".join([name, "simulated", *genes]) + "\n" for name, genes in study.sets.items()
+        ),
+        "network.tsv": pd.DataFrame(study.edges, columns=["gene_a", "gene_b"]),
+        "disease_genes.txt": "\n".join(study.disease_genes) + "\n",
+    }
+    with hold(out):
+        folder = ResultFolder(out)
+        if folder.begin("demo --inputs-only", {"seed": seed}, {}, files, overwrite):
+            folder.finish(files)
+    return list(files)

@@ -13,20 +13,18 @@ import pandas as pd
 
 from quiredist.cohort.design.reading import DesignOptions
 from quiredist.cohort.design.record import DesignRecord
-from quiredist.data.checkpoints_codec import fingerprint
-from quiredist.data.labels import labelled
-from quiredist.data.lease import holds_out
-from quiredist.data.read import read
-from quiredist.data.results import SUMMARY, ResultFolder
+from quiredist.cohort.labels import labelled
+from quiredist.cohort.preparation.fitted import Steps, take_samples
+from quiredist.cohort.reading.read import read
+from quiredist.cohort.study import prepare_study
 from quiredist.engine.launch import open_runner
 from quiredist.engine.resume import checkpointing
 from quiredist.engine.runner import Runner, Task
-from quiredist.models.knowledge import match_knowledge
-from quiredist.models.methods import Method, find_method
-from quiredist.models.model import Model
+from quiredist.knowledge.matching import match_knowledge
+from quiredist.models.methods.catalogue import find_method
+from quiredist.models.methods.tuning import Method
+from quiredist.models.model import Model, describe_model
 from quiredist.models.model_file import MODEL, to_json
-from quiredist.models.model_summary import describe_model
-from quiredist.models.preparation import Steps, take_samples
 from quiredist.models.selection_tables import (
     CAVEAT,
     forward_record,
@@ -42,12 +40,14 @@ from quiredist.models.term_table import (
     term_table,
 )
 from quiredist.models.training import Training
-from quiredist.report.notebook import notebook_html
+from quiredist.results.notebook import notebook_html
+from quiredist.results.scan import GENES
+from quiredist.runs.codec import fingerprint
+from quiredist.runs.folder import SUMMARY, ResultFolder
+from quiredist.runs.lease import holds_out
 from quiredist.workflows.fit_scans import announce_scans, check_device, covariates_for
-from quiredist.workflows.job_commands import COMMANDS
-from quiredist.workflows.prepared_data import prepare_study
+from quiredist.workflows.jobs.commands import COMMANDS
 from quiredist.workflows.scan_options import check_whole
-from quiredist.workflows.scan_result import GENES
 
 log = logging.getLogger("quiredist")
 

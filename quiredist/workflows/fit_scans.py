@@ -8,9 +8,10 @@ from quiredist.cohort.design.reading import is_declined
 from quiredist.engine.progress import duration
 from quiredist.engine.runner import Runner, Task
 from quiredist.errors import InputError
-from quiredist.models.forward_selection import TsgSvc
-from quiredist.models.methods import METHODS, Method
-from quiredist.models.pair_search import scan_score
+from quiredist.models.methods.catalogue import METHODS
+from quiredist.models.methods.forward_selection import TsgSvc
+from quiredist.models.methods.scans import scan_score
+from quiredist.models.methods.tuning import Method
 from quiredist.models.training import INNER_FOLDS
 from quiredist.scores.catalogue import find_score
 from quiredist.scores.null import null_scores

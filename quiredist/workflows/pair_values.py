@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from quiredist.engine.runner import Runner, Task
-from quiredist.workflows.gene_values import GeneValues
+from quiredist.pairs.gene_values import GeneValues
 from quiredist.workflows.scan_setup import ScanSetup
 
 PAIRS_KEPT = 12

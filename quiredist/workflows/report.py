@@ -8,7 +8,22 @@ from typing import Any
 
 import pandas as pd
 
-from quiredist.data.results import (
+from quiredist.errors import InputError
+from quiredist.models.model_file import MODEL
+from quiredist.report.page.html import report_files
+from quiredist.report.page.tables import MAX_PAIRS
+from quiredist.results import biology
+from quiredist.results.evaluation import against_chance, on_interactions, what_was_done
+from quiredist.results.scan import (
+    COUNTS,
+    HISTOGRAMS,
+    PAIR_VALUES,
+    PAIRS,
+    what_stands_out,
+    what_was_scanned,
+)
+from quiredist.results.stages import Stage, Study
+from quiredist.runs.folder import (
     REPORT,
     REPORT_RECORD,
     RUN,
@@ -16,21 +31,6 @@ from quiredist.data.results import (
     SUMMARY,
     ResultFolder,
     by_stem,
-)
-from quiredist.errors import InputError
-from quiredist.models.model_file import MODEL
-from quiredist.report import biology
-from quiredist.report.page import report_files
-from quiredist.report.page_tables import MAX_PAIRS
-from quiredist.report.study import Stage, Study
-from quiredist.workflows.evaluate_result import against_chance, on_interactions, what_was_done
-from quiredist.workflows.scan_result import (
-    COUNTS,
-    HISTOGRAMS,
-    PAIR_VALUES,
-    PAIRS,
-    what_stands_out,
-    what_was_scanned,
 )
 
 

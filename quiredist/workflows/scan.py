@@ -10,31 +10,36 @@ import pandas as pd
 
 from quiredist.cohort.design.reading import DesignOptions
 from quiredist.cohort.design.record import too_few_patients
-from quiredist.data.labels import labelled
-from quiredist.data.lease import holds_out
-from quiredist.data.read import read
-from quiredist.data.results import ResultFolder
-from quiredist.engine.all_scores import create_score_store, has_score_store
+from quiredist.cohort.labels import labelled
+from quiredist.cohort.preparation.fitted import Steps
+from quiredist.cohort.reading.read import read
+from quiredist.cohort.study import prepare_study
 from quiredist.engine.launch import open_runner
 from quiredist.engine.resume import checkpointing
 from quiredist.engine.runner import Runner
-from quiredist.engine.scan_passes import Outcome, Passes
-from quiredist.engine.sweep import Sweep, pairs_of
-from quiredist.engine.tiling import MAX_SIDE, Tiling, tile_side
 from quiredist.errors import InputError
-from quiredist.models.preparation import Steps
+from quiredist.pairs.all_scores import create_score_store, has_score_store
+from quiredist.pairs.passes import Outcome, Passes
+from quiredist.pairs.sweep import Sweep, pairs_of
+from quiredist.pairs.table import describe_pairs
+from quiredist.pairs.tiling import MAX_SIDE, Tiling, tile_side
+from quiredist.results import scan as files
+from quiredist.results.scan import ScanResult, find_hubs, histogram_table
+from quiredist.runs.folder import ResultFolder
+from quiredist.runs.lease import holds_out
 from quiredist.scores.catalogue import find_score
-from quiredist.scores.explanation import ONE_GENE, SAMPLE_WIDE, UNEXPLAINED, count_findings
+from quiredist.scores.explaining.explanation import (
+    ONE_GENE,
+    SAMPLE_WIDE,
+    UNEXPLAINED,
+    count_findings,
+)
 from quiredist.scores.null import plan_null
 from quiredist.scores.pair_score import PairScore
-from quiredist.scores.significance import SIGNIFICANCE_LEVEL, family_p_values
-from quiredist.workflows import scan_result as files
-from quiredist.workflows.job_commands import COMMANDS
-from quiredist.workflows.pair_table import describe_pairs
+from quiredist.stats.significance import SIGNIFICANCE_LEVEL, family_p_values
+from quiredist.workflows.jobs.commands import COMMANDS
 from quiredist.workflows.pair_values import pair_values
-from quiredist.workflows.prepared_data import prepare_study
 from quiredist.workflows.scan_options import ScanOptions, check_whole
-from quiredist.workflows.scan_result import ScanResult, find_hubs, histogram_table
 from quiredist.workflows.scan_setup import ScanSetup, set_up
 
 log = logging.getLogger("quiredist")

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.cohort.design import Design
-from quiredist.data.names import split_names
-from quiredist.engine.blocks import GeneBlocks
+from quiredist.cohort.preparation.fitted import most_variable, usable_genes
+from quiredist.cohort.study import PreparedData, PreparedStudy
 from quiredist.engine.runner import Runner, Task
 from quiredist.errors import InputError
-from quiredist.models.preparation import most_variable, usable_genes
+from quiredist.io.names import split_names
+from quiredist.pairs.blocks import GeneBlocks
+from quiredist.pairs.gene_values import GeneValues, Survey, find_genes, survey_genes
 from quiredist.scores.adjust import Adjustment, reference_genes
-from quiredist.scores.explanation import SampleLevel, measure_samples
+from quiredist.scores.explaining.explanation import SampleLevel, measure_samples
 from quiredist.scores.null import Codes, sample_order
-from quiredist.workflows.gene_values import GeneValues, Survey, find_genes, survey_genes
-from quiredist.workflows.prepared_data import PreparedData, PreparedStudy
 from quiredist.workflows.scan_options import ScanOptions
 
 

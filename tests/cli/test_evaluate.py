@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 
 from quiredist.cli.knowledge_options import named_groups
 from quiredist.cli.main import app
-from quiredist.data.simulate import simulate
+from quiredist.cohort.simulate import simulate
 from quiredist.errors import InputError
 from scripts import quire_paper
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from quiredist.cli.main import main
-from quiredist.data.results import ResultFolder
-from quiredist.data.simulate import simulate
+from quiredist.cohort.simulate import simulate
+from quiredist.runs.folder import ResultFolder
 
 SCAN = "scan expression.tsv --samples samples.tsv --out out"
 

@@ -9,8 +9,8 @@ from scipy.special import expit
 from scipy.stats import chisquare
 
 from quiredist.cohort.design import Design
-from quiredist.cohort.design.conditional import conditional_draws, fit_log_odds
-from quiredist.cohort.design.groups import is_uniform
+from quiredist.stats.conditional import conditional_draws, fit_log_odds
+from quiredist.stats.groups import is_uniform
 
 
 def draws(design, count=50, order=None):

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 import quiredist as qd
-from quiredist.cohort.counts import are_counts
 from quiredist.cohort.design.reading import DesignOptions
-from quiredist.data.labels import labelled
-from quiredist.data.simulate import simulate
-from quiredist.models.preparation import Steps
-from quiredist.workflows.prepared_data import prepare_study
+from quiredist.cohort.labels import labelled
+from quiredist.cohort.preparation.counts import are_counts
+from quiredist.cohort.preparation.fitted import Steps
+from quiredist.cohort.simulate import simulate
+from quiredist.cohort.study import prepare_study
 
 X = simulate(60, 100, patterns=()).cohort["expression"].to_pandas()
 Y = np.arange(60) % 2

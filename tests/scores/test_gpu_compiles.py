@@ -18,7 +18,7 @@ def test_every_kernel_compiles_for_an_h100(monkeypatch):
     from numba import cuda
     from numba.cuda.typing.typeof import typeof
 
-    from quiredist.scores import cuda_best
+    from quiredist.scores.cuda import best as cuda_best
     from quiredist.scores.mic3d import gpu
 
     card = SimpleNamespace(compute_capability=(9, 0))

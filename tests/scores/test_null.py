@@ -3,10 +3,10 @@ import pytest
 from scipy import stats
 
 from quiredist.cohort.design import Design
-from quiredist.scores.histogram import Histogram, lower_edges
 from quiredist.scores.mic3d import Mic3d
 from quiredist.scores.null import permuted_labels, plan_null, run_null_task, sample_order
 from quiredist.scores.pair_score import PairScore
+from quiredist.stats.histogram import Histogram, lower_edges
 
 
 class Spy(PairScore):

@@ -6,9 +6,9 @@ from scipy.stats import ttest_ind
 
 from quiredist.errors import InputError
 from quiredist.scores.catalogue import SCORES, find_score
-from quiredist.scores.histogram import Histogram
 from quiredist.scores.pair_score import Draws
-from quiredist.scores.significance import Significance
+from quiredist.stats.histogram import Histogram
+from quiredist.stats.significance import Significance
 from tests.scores.naive_simple import NAIVE
 
 ANY_CLASSES = ["binary", "tsg"]

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import quiredist as qd
-from quiredist.data.labels import labelled
-from quiredist.data.store import import_cohort
+from quiredist.cohort.labels import labelled
+from quiredist.cohort.store import import_cohort
 
 GENES = ["2", "7157", "4609", "1956"]  # Entrez numbers, one of which also numbers a sample
 SAMPLES = pd.Index([str(i) for i in range(1, 41)], name="sample")

@@ -5,10 +5,10 @@ from scipy import stats
 
 import quiredist as qd
 from quiredist.cli.main import main
-from quiredist.data.results import ResultFolder
-from quiredist.data.store import import_cohort
-from quiredist.report import biology_caveats as caveats
-from quiredist.workflows.enrich_inputs import STRONGEST, model_genes
+from quiredist.cohort.store import import_cohort
+from quiredist.results import biology as caveats
+from quiredist.runs.folder import ResultFolder
+from quiredist.workflows.enrich.inputs import STRONGEST, model_genes
 
 GENES = [f"G{i}" for i in range(40)]
 SETS = {"=first": GENES[:6], "second": GENES[4:30]}

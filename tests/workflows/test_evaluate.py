@@ -8,15 +8,15 @@ from sklearn.metrics import roc_auc_score
 import quiredist as qd
 from quiredist.cohort.design import Design
 from quiredist.cohort.design.reading import DesignOptions
-from quiredist.data.labels import labelled
-from quiredist.data.simulate import simulate
+from quiredist.cohort.labels import labelled
+from quiredist.cohort.preparation.fitted import Steps
+from quiredist.cohort.simulate import simulate
+from quiredist.cohort.study import prepare_study
 from quiredist.errors import InputError
-from quiredist.models.knowledge import match_knowledge
-from quiredist.models.methods import METHODS, find_method
-from quiredist.models.preparation import Steps
-from quiredist.workflows.evaluate_fits import Study, fit_fold
-from quiredist.workflows.evaluate_folds import cross_validation
-from quiredist.workflows.prepared_data import prepare_study
+from quiredist.knowledge.matching import match_knowledge
+from quiredist.models.methods.catalogue import METHODS, find_method
+from quiredist.workflows.evaluate.fits import Study, fit_fold
+from quiredist.workflows.evaluate.splits import cross_validation
 
 GROUPS = [range(start, start + 8) for start in (0, 5, 10)]
 NETWORK = [(gene, gene + 1) for gene in range(15)]

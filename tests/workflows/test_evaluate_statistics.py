@@ -6,10 +6,10 @@ from sklearn import metrics
 
 from quiredist.cohort.design import Design
 from quiredist.errors import InputError
-from quiredist.workflows import evaluate_uncertainty as uncertainty
-from quiredist.workflows.evaluate_folds import cross_validation
-from quiredist.workflows.evaluate_metrics import measure
-from quiredist.workflows.evaluate_result import judge
+from quiredist.results.evaluation import judge
+from quiredist.stats import intervals as uncertainty
+from quiredist.stats.metrics import measure
+from quiredist.workflows.evaluate.splits import cross_validation
 from scripts.evaluate_calibration import N_SAMPLES, trial
 
 

@@ -13,12 +13,12 @@ from distributed import Client, LocalCluster
 
 import quiredist as qd
 from quiredist.cli.main import main
-from quiredist.data.lease import live_writer
-from quiredist.data.network import make_network
-from quiredist.data.secrets import redact
-from quiredist.models.methods import METHODS, find_method
+from quiredist.io.secrets import redact
+from quiredist.knowledge.network.reading import make_network
+from quiredist.models.methods.catalogue import METHODS, find_method
+from quiredist.runs.lease import live_writer
 from quiredist.scores.mic3d import Mic3d
-from quiredist.workflows.job_arguments import decode, encode
+from quiredist.workflows.jobs.arguments import decode, encode
 
 GENES = ["NA", "007", "=A", "1e3", "B", "C"]
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 6)), columns=GENES).rename("s{}".format)

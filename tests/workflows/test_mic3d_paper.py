@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from quiredist.data.simulate import simulate
+from quiredist.cohort.simulate import simulate
 from quiredist.errors import InputError
 from scripts import mic3d_paper
 

@@ -11,12 +11,12 @@ import pytest
 
 import quiredist as qd
 from quiredist.cli.main import main
-from quiredist.data.results import ResultFolder
-from quiredist.data.simulate import simulate
-from quiredist.report.answers import answers
-from quiredist.report.methods_text import methods_paragraph
-from quiredist.report.page import report_files
-from quiredist.report.study import Study
+from quiredist.cohort.simulate import simulate
+from quiredist.report.page.html import report_files
+from quiredist.report.page.methods_text import methods_paragraph
+from quiredist.results.answers import answers
+from quiredist.results.stages import Study
+from quiredist.runs.folder import ResultFolder
 from quiredist.workflows.report import read_study
 from tests.report.browser import chromium, requests
 

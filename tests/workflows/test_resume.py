@@ -12,12 +12,13 @@ import pytest
 import zarr
 
 import quiredist as qd
-from quiredist.data import results
-from quiredist.data.simulate import simulate
-from quiredist.engine import resume, tiling
+from quiredist.cohort.simulate import simulate
+from quiredist.engine import resume
 from quiredist.engine.runner import ThreadRunner
 from quiredist.errors import InputError
-from quiredist.solvers import products_search
+from quiredist.pairs import tiling
+from quiredist.runs import folder as results
+from quiredist.solvers.lasso import search as products_search
 from scripts.faults import checkpoints, contents
 
 COHORT = simulate(40, 70, patterns=["xor"]).cohort

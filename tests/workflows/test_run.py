@@ -8,16 +8,17 @@ import pytest
 
 import quiredist as qd
 from quiredist.cli.main import main
-from quiredist.data.lease import live_writer
-from quiredist.data.results import ResultFolder
-from quiredist.data.simulate import simulate
-from quiredist.data.store import import_cohort
-from quiredist.engine import preflight
-from quiredist.report.page import report_files
+from quiredist.cohort.simulate import simulate
+from quiredist.cohort.store import import_cohort
+from quiredist.engine.clusters import preflight
+from quiredist.report.page.html import report_files
+from quiredist.results.run import COPIES
+from quiredist.runs.folder import ResultFolder
+from quiredist.runs.lease import live_writer
 from quiredist.scores.catalogue import find_score
-from quiredist.workflows import evaluate, report, scan
-from quiredist.workflows.run_plan import SCAN_CORE_SECONDS, Size, genes_to_scan
-from quiredist.workflows.run_result import COPIES
+from quiredist.workflows import report, scan
+from quiredist.workflows.evaluate import command as evaluate
+from quiredist.workflows.run.estimates import SCAN_CORE_SECONDS, Size, genes_to_scan
 
 COHORT, (PAIR,), _ = simulate(60, 12, patterns=["xor"], n_differential=1)
 GENES = COHORT["gene"].values.tolist()

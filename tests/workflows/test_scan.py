@@ -7,8 +7,8 @@ import pytest
 import xarray as xr
 
 import quiredist as qd
-from quiredist.data.simulate import simulate
-from quiredist.data.store import import_cohort
+from quiredist.cohort.simulate import simulate
+from quiredist.cohort.store import import_cohort
 from quiredist.scores.mic3d import Mic3d
 
 RESULTS = ("pairs.tsv", "histograms.tsv", "permutations.tsv", "summary.txt", "summary.json")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import quiredist as qd
-from quiredist.data.simulate import simulate
+from quiredist.cohort.simulate import simulate
 
 KINDS = {"xor": "interaction", "absdiff": "interaction", "difference": "additive"}
 

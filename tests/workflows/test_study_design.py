@@ -11,7 +11,7 @@ import pytest
 
 import quiredist as qd
 from quiredist.cli.main import main
-from quiredist.data.simulate import simulate
+from quiredist.cohort.simulate import simulate
 
 QUIET = {"progress": False, "workers": 1}
 QUICK = {"methods": "lasso,ridge", "repeats": 2}

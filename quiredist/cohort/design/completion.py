@@ -8,12 +8,12 @@ import numpy as np
 from quiredist.cohort.design.confounders import find_batches, find_confounders
 from quiredist.cohort.design.copies import MAX_SAMPLES, find_copies
 from quiredist.cohort.design.design import Design
-from quiredist.cohort.design.groups import crossed, is_uniform, joined, numbered
 from quiredist.cohort.design.reading import DesignOptions, Samples, is_declined
 from quiredist.cohort.design.record import COPIES, DesignRecord
-from quiredist.data.layout import is_label
-from quiredist.data.names import listing
+from quiredist.cohort.reading.layout import is_label
 from quiredist.errors import InputError
+from quiredist.io.names import listing
+from quiredist.stats.groups import crossed, is_uniform, joined, numbered
 
 log = logging.getLogger("quiredist")
 

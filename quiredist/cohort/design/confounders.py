@@ -11,9 +11,8 @@ from scipy.linalg import eigh
 from scipy.special import fdtrc
 
 from quiredist.cohort.design.design import Design
-from quiredist.cohort.design.groups import cross_table, crossed, group_means, numbered
-from quiredist.data.names import as_text
-from quiredist.data.words import words_of
+from quiredist.io.names import as_text, words_of
+from quiredist.stats.groups import cross_table, crossed, group_means, numbered
 
 _BATCH_COLUMN = re.compile(
     r"((.* )?(batch|plate|run|centre|center|cohort|study|dataset|flowcell)"

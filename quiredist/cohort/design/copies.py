@@ -5,7 +5,7 @@ Copies are each other's nearest neighbours, and every other sample is much furth
 
 import numpy as np
 
-from quiredist.cohort.design.groups import joined
+from quiredist.stats.groups import joined
 
 MAX_SAMPLES = 10_000  # the search grows with their square
 _FEWEST_GENES = 20

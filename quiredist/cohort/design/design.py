@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from quiredist.cohort.design.folds import assign_folds
-from quiredist.cohort.design.groups import cross_table, group_means, is_uniform, numbered
-from quiredist.cohort.design.permutation import Exchange
 from quiredist.cohort.outcome import Classes
+from quiredist.stats.folds import assign_folds
+from quiredist.stats.groups import cross_table, group_means, is_uniform, numbered
+from quiredist.stats.permutation import Exchange
 
 
 @dataclass(frozen=True, eq=False)

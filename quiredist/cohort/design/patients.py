@@ -5,12 +5,11 @@ import re
 import numpy as np
 import xarray as xr
 
-from quiredist.cohort.design.groups import numbered
-from quiredist.data.labels import Labelled
-from quiredist.data.names import as_text, listing
-from quiredist.data.polarity import polarity
-from quiredist.data.words import words_of
+from quiredist.cohort.labels import Labelled
+from quiredist.cohort.polarity import polarity
 from quiredist.errors import InputError
+from quiredist.io.names import as_text, listing, words_of
+from quiredist.stats.groups import numbered
 
 _PATIENT_COLUMN = re.compile(
     r"(bcr|unique|study)?(patient|subject|subj|donor|individual|participant|mouse|animal|case(?=.))"

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from quiredist.cohort.counts import summed
+from quiredist.cohort.dataset import UNNAMED_KEY, annotation_names
 from quiredist.cohort.design.confounders import levels
 from quiredist.cohort.design.design import Design
-from quiredist.cohort.design.groups import crossed, group_means, is_uniform, numbered
 from quiredist.cohort.design.patients import find_patients
 from quiredist.cohort.design.record import GIVEN, DesignRecord
+from quiredist.cohort.labels import Labelled, is_missing
 from quiredist.cohort.outcome import Classes
-from quiredist.data.arrow import as_pandas
-from quiredist.data.cohort import UNNAMED_KEY, annotation_names
-from quiredist.data.labels import Labelled, is_missing
-from quiredist.data.layout import is_label
-from quiredist.data.names import as_text, split_names
+from quiredist.cohort.preparation.counts import summed
+from quiredist.cohort.reading.layout import is_label
 from quiredist.errors import InputError
+from quiredist.io.arrow import as_pandas
+from quiredist.io.names import as_text, split_names
+from quiredist.stats.groups import crossed, group_means, is_uniform, numbered
 
 
 @dataclass(frozen=True, eq=False)

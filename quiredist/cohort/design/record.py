@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from quiredist.data.names import counted, listing
+from quiredist.io.names import counted, listing
 
 GIVEN = "(given as values)"
 COPIES = "near-identical samples"

@@ -18,7 +18,7 @@ from quiredist.report.plots.canvas import (
     table_of,
 )
 from quiredist.report.plots.style import GREY, INK
-from quiredist.scores.significance import SIGNIFICANCE_LEVEL
+from quiredist.stats.significance import SIGNIFICANCE_LEVEL
 
 _DARKEST_Q = 1e-10  # fixed, so that a weak result never looks strong for lack of a better one
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 
-from quiredist.report.pair_network import network_pairs
+from quiredist.knowledge.pair_network import network_pairs
 from quiredist.report.plots.canvas import (
     PLAIN,
     caption,

@@ -24,7 +24,7 @@ from quiredist.report.plots.canvas import (
     text_width,
 )
 from quiredist.report.plots.style import GREY, colour, marker
-from quiredist.scores.explanation import UNEXPLAINED
+from quiredist.scores.explaining.explanation import UNEXPLAINED
 
 _PATTERNS = {"I": "exclusive-or", "II": "diagonal", "III": "band"}
 _MAX_POINTS, _MIN_OF_CLASS = 1_000, 20

@@ -11,16 +11,17 @@ import numpy as np
 from quiredist.jit import step
 from quiredist.scores.mic3d.lanes import lesser, select, short, wide
 from quiredist.scores.mic3d.racks import (
+    add_queued,
     bin_place,
     load,
     load_bin,
     load_end,
+    queue_addition,
     spread,
     store,
     store_end,
     to_spread,
 )
-from quiredist.scores.mic3d.scatter import add_queued, queue_addition
 
 # Columns of a walk: the samples in the free gene's order. The last is WEIGHT again, for `spread`.
 SAMPLE, PARTNER, PARTNER_POSITION, ROW, WEIGHT, SHORT_WEIGHT = range(6)

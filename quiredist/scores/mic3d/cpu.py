@@ -17,11 +17,10 @@ from quiredist.scores.mic3d.candidates import (
 from quiredist.scores.mic3d.genes import Genes
 from quiredist.scores.mic3d.greedy import cut_greedily, stronger
 from quiredist.scores.mic3d.lanes import LANES, largest, real
-from quiredist.scores.mic3d.look_ups import MOST_PAIRED, Tables, look_up_loops
-from quiredist.scores.mic3d.plan import FREE_BINS, SHORT_RANGE, SLOTS, WIDTH, Plan
+from quiredist.scores.mic3d.plan import FREE_BINS, SHORT_RANGE, SLOTS, WIDTH, Plan, Work, work_sizes
 from quiredist.scores.mic3d.prefix import count_in_pairs, list_candidates, sum_along
 from quiredist.scores.mic3d.racks import pick, raw, store
-from quiredist.scores.mic3d.work import Work, work_sizes
+from quiredist.scores.mic3d.sums import MOST_PAIRED, Tables, look_up_loops
 
 _CACHE_LINE = 64
 

@@ -7,13 +7,12 @@ import numpy as np
 from numba import cuda, int32, uint16
 from numpy.typing import NDArray
 
-from quiredist.scores.cuda_tools import device_function, device_functions, each_cell, gpu_kernel
+from quiredist.scores.cuda.tools import device_function, device_functions, each_cell, gpu_kernel
 from quiredist.scores.mic3d import candidates, greedy, threads
 from quiredist.scores.mic3d.candidates import WALK_COLUMNS
 from quiredist.scores.mic3d.genes import Genes
-from quiredist.scores.mic3d.plan import FREE_BINS, SLOTS, WIDTH, Plan, with_usual_slots
+from quiredist.scores.mic3d.plan import FREE_BINS, SLOTS, WIDTH, Plan, with_usual_slots, work_sizes
 from quiredist.scores.mic3d.threads import WARP
-from quiredist.scores.mic3d.work import work_sizes
 
 WARPS_PER_BLOCK = 1
 MOST_SHARED_BYTES = 48 * 2**10  # what every card gives a block

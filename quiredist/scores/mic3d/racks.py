@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from quiredist.jit import step
-from quiredist.scores.mic3d.lanes import LANES, SHORT, WIDE, Lanes, converted, shuffled
+from quiredist.scores.mic3d.lanes import LANES, SHORT, WIDE, Lanes, converted, shuffled, wide
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 # The order of lanes in which SIMD instructions interleave two vectors.
@@ -174,3 +174,21 @@ def pick_shared(typing: Any, shared: Any, places: Any, item: Any) -> Any:
         return _gathered(builder, _item(builder, *values[1:]), address)
 
     return WIDE(shared, places, types.intp), emit
+
+
+# SIMD cannot add to each lane's own counter. On a CPU that is fastest as one long scalar loop,
+# apart from the vector code that makes the indices, so it comes in two halves. A GPU thread does it
+# at once (see `threads.py`).
+@step
+def queue_addition(work: Any, i: int, counter: Any, amount: int) -> None:
+    """Sample i is to add `amount` to each lane's `work.counts[counter]`."""
+    store(work.by_sample, i, wide(counter) * LANES)
+
+
+@step
+def add_queued(work: Any, walk: Any, n: int, n_columns: int, amount_column: int) -> None:
+    counts, queue = work.counts, raw(work.by_sample, 0, np.uint32)
+    for i in range(n):
+        amount = walk[i * n_columns + amount_column]
+        for lane in range(LANES):
+            counts[np.int64(queue[i * LANES + lane]) + lane] += amount

@@ -100,7 +100,7 @@ class GpuMic3d(Mic3d):
         try:
             from numba import cuda
 
-            import quiredist.scores.cuda_best  # noqa: F401
+            import quiredist.scores.cuda.best  # noqa: F401
 
             found = cuda.is_available()
         except (ImportError, AttributeError) as error:
@@ -130,7 +130,7 @@ class GpuMic3d(Mic3d):
     def best_of_tile(
         self, rows: Any, columns: Any | None, labels: NDArray[np.integer], wanted: Wanted
     ) -> TileBest:
-        from quiredist.scores.cuda_best import best_on_device
+        from quiredist.scores.cuda.best import best_on_device
 
         with _GPU:
             return best_on_device(self._tile(rows, columns, labels), wanted)

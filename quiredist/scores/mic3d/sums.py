@@ -1,21 +1,158 @@
-"""m·I(F; Y) among the m samples between each slot and a pivot, on a CPU.
+"""m·I(F; Y) among the m samples between each slot and a pivot: a CPU adds up table entries."""
 
-That is a sum of table look-ups, about half of all the search's time. Each lane needs its own
-address, and scalar loads beat SIMD gathers. So vector code stages the indices, and a scalar loop
-then looks them up. A GPU thread does both at once (see `threads.py`).
-"""
-
-from typing import Any
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from quiredist.jit import step
 from quiredist.scores.mic3d.lanes import LANES, distance, lane_numbers, largest, summed
-from quiredist.scores.mic3d.look_ups import AT_ONCE, HEAD, STAGE_ITEMS, look_up
-from quiredist.scores.mic3d.racks import load, raw, store
+from quiredist.scores.mic3d.racks import load, raw, store, store_as_written
 
+AT_ONCE = 8  # the most items in one pass
+HEAD = 6  # those in a pass that does not finish its row; this leaves at least three for the last
+MOST_PAIRED = 14  # bins; paired counters always take one pass
+STAGE_ITEMS = AT_ONCE + 1
+_I16, _I32, _I64 = ir.IntType(16), ir.IntType(32), ir.IntType(64)
+_RACK = _I32.as_pointer()
+_LOOPS = ir.FunctionType(ir.VoidType(), [_RACK, _I64, _RACK, _I64, _RACK, _I64, _RACK, _I64])
 _SUM = AT_ONCE  # a slot's sum follows its indices
 _MOST_LISTED = 11  # lanes of 16; above this, looking up all of them is as fast
+
+
+class Tables(NamedTuple):
+    """What a CPU's steps read of the plan."""
+
+    table: Any
+    divisors: Any
+    paired: int  # 1 if two counters share an item (see `prefix.py`), or else 0
+    loops: Any  # from `look_up_loops`
+
+
+@intrinsic
+def look_up(
+    typing: Any,
+    tables: Any,
+    variant: Any,
+    source: Any,
+    stride: Any,
+    sums: Any,
+    stop: Any,
+    places: Any,
+    n_listed: Any,
+) -> Any:
+    """Add up the table's entries for some counters of `source[slot, item]`, into `sums`.
+
+    `variant` says how many counters, the last of which subtracts (0 for HEAD that all add), and
+    whether they are paired. With `n_listed` negative, all lanes of slots 1 … `stop` − 1 are done.
+    Otherwise the listed `places` are, and the source must be the stage.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        table, _, _, loops = cgutils.unpack_tuple(builder, values[0])
+        width, paired = cgutils.unpack_tuple(builder, values[1])
+        case = builder.add(builder.mul(width, _I64(2)), paired)
+        builder.call(builder.bitcast(loops, _LOOPS.as_pointer()), [table, case, *values[2:]])
+        return context.get_dummy_value()
+
+    whole = types.intp
+    return types.none(tables, variant, source, whole, sums, whole, places, whole), emit
+
+
+@intrinsic
+def look_up_loops(typing: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        function = ir.Function(builder.module, _LOOPS, "look_up_loops")
+        function.linkage = "internal"
+        function.attributes.add("noinline")
+        _emit_loops(ir.IRBuilder(function.append_basic_block()), *function.args)
+        return builder.bitcast(function, cgutils.voidptr_t)
+
+    return types.voidptr(), emit
+
+
+def _emit_loops(builder: Any, table: Any, case: Any, *arguments: Any) -> None:
+    source, stride, sums, stop, places, n_listed = arguments
+    done = builder.append_basic_block()
+    switch = builder.switch(case, done)
+    variants = [(width, 0) for width in (0, *range(3, AT_ONCE + 1))]
+    for width, paired in variants + [(k + 1, 1) for k in range(2, MOST_PAIRED + 1)]:
+        block = builder.append_basic_block()
+        switch.add_case(2 * width + paired, block)
+        builder.position_at_end(block)
+        emitter = _Sums(builder, table, width, paired)
+        with builder.if_else(cgutils.is_neg_int(builder, n_listed)) as (every, listed):
+            with listed, cgutils.for_range(builder, n_listed) as loop:
+                place = builder.zext(builder.load(builder.gep(places, [loop.index])), _I64)
+                emitter.one_lane(builder.gep(source, [place]), builder.gep(sums, [place]))
+            with (
+                every,
+                cgutils.for_range(builder, stop, start=_I64(1)) as slots,
+                cgutils.for_range(builder, _I64(LANES // 2)) as pairs,
+            ):
+                lane, first = (
+                    builder.mul(pairs.index, _I64(2)),
+                    builder.mul(slots.index, _I64(LANES)),
+                )
+                items, results = (
+                    builder.gep(builder.gep(rack, [builder.mul(first, size)]), [lane])
+                    for rack, size in ((source, stride), (sums, _I64(STAGE_ITEMS)))
+                )
+                emitter.two_lanes(items, results)
+        builder.branch(done)
+    builder.position_at_end(done)
+    builder.ret_void()
+
+
+class _Sums(NamedTuple):
+    """Emits one variant's sums. Loads limit the speed, so one brings two indices where it can."""
+
+    builder: Any
+    table: Any
+    width: int
+    paired: int
+
+    def one_lane(self, first: Any, result: Any) -> None:
+        builder, indices = self.builder, self._items(first, _I32)
+        if self.paired:
+            both = reduce(builder.add, indices)
+            indices = [half for item in indices for half in self._halves(item)]
+            if len(indices) < self.width:
+                indices.append(builder.trunc(builder.add(both, self._halves(both)[1]), _I16))
+        self._add_up(indices, result)
+
+    def two_lanes(self, first: Any, results: Any) -> None:
+        both = [] if self.paired else [self._halves(item) for item in self._items(first, _I64)]
+        for lane in (0, 1):
+            result = self.builder.gep(results, [_I64(lane)])
+            if self.paired:
+                self.one_lane(self.builder.gep(first, [_I64(lane)]), result)
+            else:
+                self._add_up([halves[lane] for halves in both], result)
+
+    def _items(self, first: Any, whole: Any) -> list[Any]:
+        builder, n_items = self.builder, self.width // 2 if self.paired else self.width or HEAD
+        addresses = (builder.gep(first, [_I64(item * LANES)]) for item in range(n_items))
+        return [builder.load(builder.bitcast(at, whole.as_pointer())) for at in addresses]
+
+    def _halves(self, both: Any) -> list[Any]:
+        bits = both.type.width // 2
+        return [
+            self.builder.and_(both, both.type(2**bits - 1)),
+            self.builder.lshr(both, both.type(bits)),
+        ]
+
+    def _add_up(self, indices: list[Any], result: Any) -> None:
+        builder = self.builder
+        *terms, last = (
+            builder.load(builder.gep(self.table, [builder.zext(index, _I64)])) for index in indices
+        )
+        total = reduce(builder.add, terms)
+        store_as_written(builder, (builder.sub if self.width else builder.add)(total, last), result)
 
 
 @step

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.jit import kernel, step
-from quiredist.scores.ranks import centred_ranks
 from quiredist.scores.simple.contrast import Floats
 from quiredist.scores.simple.t_statistic import TStatistic, raise_to_t
+from quiredist.stats.ranks import centred_ranks
 
 
 @step

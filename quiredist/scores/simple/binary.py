@@ -15,7 +15,7 @@ from quiredist.scores.grid import NOT_FIXED, Grids
 from quiredist.scores.mic3d.genes import equal_cuts, ties
 from quiredist.scores.mic3d.grids import midpoints
 from quiredist.scores.pair_score import Draws, PairScore, by_block
-from quiredist.scores.significance import Rescale
+from quiredist.stats.significance import Rescale
 
 Words = NDArray[np.uint64]
 Integers = NDArray[np.int64]

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.jit import kernel, step
-from quiredist.scores.significance import Rescale
 from quiredist.scores.simple.comparisons import Comparison, as_float, count, lead, tail_stretch
 from quiredist.scores.simple.contrast import Classes, Floats
 from quiredist.scores.simple.t_statistic import TStatistic, raise_to_t, t_of
+from quiredist.stats.significance import Rescale
 
 
 @step

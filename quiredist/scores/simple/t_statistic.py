@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.jit import step
-from quiredist.scores.significance import Rescale
 from quiredist.scores.simple.contrast import Classes, Contrast, Floats
+from quiredist.stats.significance import Rescale
 
 LARGEST_T = 1e6
 """Stands for infinity, where the classes differ and nothing varies within them."""

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.jit import kernel
-from quiredist.scores.significance import Rescale
 from quiredist.scores.simple.comparisons import Comparison, as_float, count, lead
 from quiredist.scores.simple.contrast import Classes, Floats
+from quiredist.stats.significance import Rescale
 
 
 class Tsp(Comparison):

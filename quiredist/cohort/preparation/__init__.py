@@ -1,0 +1,1 @@
+"""What happens to values before any analysis: transforms, probes, gaps and filters."""

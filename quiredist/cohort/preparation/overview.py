@@ -1,0 +1,90 @@
+"""A first look at the raw matrix, from which a study's design is completed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaln
+
+from quiredist.cohort.gene_source import GeneSource
+from quiredist.cohort.preparation.counts import are_counts
+from quiredist.cohort.preparation.probes import gaps_and_means
+from quiredist.cohort.preparation.transform import LARGEST_LOG
+from quiredist.stats.groups import cross_table
+
+_SPREAD_GENES, _FEWEST_GENES, _SPREAD_VALUES = 2000, 500, 2**22
+_PROFILE_GENES = 1000
+_AGREEMENT = 0.9  # in every class, for a copy of the label
+_FIRST_SAMPLES = 32
+_CHANCE = 1e-3  # of any gene copying the label
+
+
+@dataclass(frozen=True, eq=False)
+class Overview:
+    """Samples are in the order that was asked for."""
+
+    label_copies: np.ndarray  # rows of the matrix
+    is_counts: bool
+    totals: np.ndarray  # [sample]
+    detected: np.ndarray  # [sample]: how many rows are above zero
+    profiles: np.ndarray  # [sample, gene]: some variable genes, logged and standardised
+
+
+def look_over(source: GeneSource, order: np.ndarray, labels: np.ndarray) -> Overview:
+    """One pass over the matrix. `labels` belong to the samples in `order`."""
+    by_name = np.argsort(source.names.astype(str), kind="stable")
+    n_kept = min(len(by_name), _SPREAD_GENES, max(_FEWEST_GENES, _SPREAD_VALUES // len(order)))
+    place = np.full(len(by_name), -1)
+    place[by_name[np.arange(n_kept) * len(by_name) // n_kept]] = np.arange(n_kept)
+    spread = np.empty((n_kept, len(order)))
+    totals, detected = np.zeros((2, source.n_samples))
+    copies, n_coded, lowest = [], 0, 0.0
+    for rows, values in source.blocks(np.arange(source.n_genes)):
+        values[np.isinf(values)] = np.nan  # refused later, by the gene's name
+        kept = place[rows] >= 0
+        spread[place[rows][kept]] = values[kept][:, order]
+        positive = values > 0
+        totals += values.sum(axis=0, where=positive)
+        detected += positive.sum(axis=0)
+        lowest = min(lowest, np.fmin.reduce(values, axis=None, initial=0))
+        coded = np.flatnonzero(_has_few_values(values[:, order[:_FIRST_SAMPLES]], labels.max() + 1))
+        n_coded += len(coded)
+        copies += [rows[row] for row in coded if _copies(values[row, order], labels, len(by_name))]
+    if 2 * n_coded > len(by_name) and not are_counts(np.nan_to_num(spread)):
+        copies = []  # genotypes or mutations, of which one may well follow the class
+    spread = np.delete(spread, [at for at in place[copies] if at >= 0], axis=0)
+    spread = np.where(np.isnan(spread), gaps_and_means(spread)[1][:, None], spread)
+    is_counts = lowest == 0 and are_counts(spread)
+    return Overview(
+        np.array(copies, np.intp), is_counts, totals[order], detected[order], _profiles(spread)
+    )
+
+
+def _has_few_values(values: np.ndarray, most: int) -> np.ndarray:
+    return (np.diff(np.sort(values, axis=1), axis=1) > 0).sum(axis=1) < most
+
+
+def _copies(values: np.ndarray, labels: np.ndarray, n_genes: int) -> bool:
+    """Whether a row has one value for each class, in too many samples for that to be chance."""
+    known = ~np.isnan(values)
+    distinct, codes = np.unique(values[known], return_inverse=True)
+    if not 2 <= len(distinct) <= labels.max() + 1:
+        return False
+    table = cross_table(labels[known], codes)
+    sizes, agreeing = table.sum(axis=1), table.max(axis=1)
+    log_ways = gammaln(sizes.sum() + 1) - gammaln(table.sum(axis=0) + 1).sum()
+    log_ways -= (gammaln(sizes + 1) - gammaln(table + 1).sum(axis=1)).sum()
+    return bool(
+        (agreeing >= _AGREEMENT * sizes).all()
+        and len(set(table[sizes > 0].argmax(axis=1))) == len(distinct)
+        and log_ways > np.log(n_genes / _CHANCE)
+    )
+
+
+def _profiles(values: np.ndarray) -> np.ndarray:
+    if np.abs(values).max(initial=0) > LARGEST_LOG:
+        typical = np.median(np.abs(values[values != 0][::7]))
+        values = np.arcsinh(values / (typical / 10))
+    spreads = values.std(axis=1)
+    varying = np.flatnonzero(spreads > 1e-9 * np.abs(values).max(axis=1))
+    genes = varying[np.argsort(-spreads[varying], kind="stable")[:_PROFILE_GENES]]
+    return ((values[genes] - values[genes].mean(axis=1, keepdims=True)) / spreads[genes, None]).T

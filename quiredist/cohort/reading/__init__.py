@@ -1,0 +1,1 @@
+"""From a table, a frame or an AnnData to a cohort."""

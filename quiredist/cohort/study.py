@@ -1,0 +1,168 @@
+"""A study's samples, design and values, which every command prepares the same way."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from quiredist.cohort.design import Design
+from quiredist.cohort.design.completion import complete_design
+from quiredist.cohort.design.confounders import class_difference, is_tied
+from quiredist.cohort.design.reading import DesignOptions, Samples, read_design
+from quiredist.cohort.design.record import GIVEN
+from quiredist.cohort.gene_source import GeneSource
+from quiredist.cohort.labels import Labelled
+from quiredist.cohort.preparation.counts import TRANSCRIPTOME_GENES, even_depth, thinned
+from quiredist.cohort.preparation.fitted import Steps
+from quiredist.cohort.preparation.overview import Overview, look_over
+from quiredist.cohort.preparation.probes import Measured, Probes, measured
+from quiredist.cohort.preparation.transform import (
+    LOG_CPM,
+    NO_TRANSFORM,
+    checked_totals,
+    library_rows,
+    transformed,
+)
+from quiredist.errors import InputError
+from quiredist.io.names import listing
+
+log = logging.getLogger("quiredist")
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedData:
+    """`source` gives transformed rows: probes if there are any, or else `genes`."""
+
+    source: GeneSource
+    genes: Any
+    probes: Probes | None
+    steps: Steps
+    library: dict[str, float] | None  # for log CPM: each row's share of all counts
+
+    def sentence(self) -> str:
+        return self.steps.sentence(self.probes is not None)
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedStudy:
+    samples: Samples
+    data: PreparedData
+
+    @property
+    def design(self) -> Design:
+        """In the order of the matrix."""
+        return self.samples.design
+
+    def counts(self) -> dict[str, Any]:
+        """For `summary.json`."""
+        return {
+            "classes": self.design.outcome.sizes(),
+            "unlabelled_samples": self.samples.labelled.n_unlabelled,
+            "preparation": self.data.sentence(),
+            "design": asdict(self.samples.record),
+        }
+
+    def parameters(self) -> dict[str, Any]:
+        """For `run.json`."""
+        rule = "fewest missing values, then highest mean" if self.data.probes else None
+        return {
+            "label": self.samples.labelled.name or GIVEN,
+            "classes": self.design.outcome.names,
+            "design": asdict(self.samples.record),
+            **asdict(self.data.steps),
+            "probe_rule": rule,
+        }
+
+    def hashes(self) -> dict[str, str]:
+        names = self.samples.labelled.cohort["sample"].values
+        arrays = {"gene_names": self.data.genes, "sample_names": names, **self.design.arrays()}
+        if (probes := self.data.probes) is not None:
+            arrays |= {"probes": probes.names, "probe_genes": probes.gene_of}
+        return hashed(arrays)
+
+
+def hashed(arrays: Mapping[str, np.ndarray]) -> dict[str, str]:
+    return {
+        name: hashlib.sha256(json.dumps(values.tolist()).encode()).hexdigest()
+        for name, values in arrays.items()
+    }
+
+
+def prepare_study(known: Labelled, options: DesignOptions, steps: Steps) -> PreparedStudy:
+    samples = read_design(known, options)
+    order, cohort = samples.order, samples.labelled.cohort
+    rows = measured(cohort)
+    overview = look_over(rows.source, order, samples.design.labels[order])
+    if len(copies := rows.source.names[overview.label_copies]):
+        log.warning(f"{listing(copies)} in the matrix is the label, and so is no gene.")
+        cohort = cohort.isel(gene=~np.isin(cohort["gene"].values, copies))
+        rows = measured(cohort)
+    samples = complete_design(samples, options, overview.profiles)
+    steps = replace(steps, transform=_transform(steps.transform, overview, rows, options))
+
+    depth, depth_differs, design = None, False, samples.design.take(order)
+    if overview.is_counts and steps.transform == LOG_CPM:
+        depth = even_depth(design, overview.totals, overview.detected)
+    elif overview.is_counts:
+        depth_differs = is_tied(design, class_difference(overview.totals))
+    record = replace(
+        samples.record,
+        transform=steps.transform,
+        depth=depth,
+        depth_differs=depth_differs,
+        label_copies=copies.tolist(),
+    )
+    data = _prepare_data(cohort, rows, steps, depth, order)
+    return PreparedStudy(replace(samples, record=record), data)
+
+
+def _transform(
+    asked: str | None, overview: Overview, rows: Measured, options: DesignOptions
+) -> str | None:
+    if asked is not None:
+        return None if asked == NO_TRANSFORM else asked
+    # Sums follow the number of cells, however few the genes.
+    if options.pseudobulk or (overview.is_counts and rows.source.n_genes >= TRANSCRIPTOME_GENES):
+        log.warning(
+            "The values are sequencing counts, and so become log2(counts per million + 1). "
+            "--transform none keeps them as they are."
+        )
+        return LOG_CPM
+    return None
+
+
+def _prepare_data(
+    cohort: xr.Dataset, rows: Measured, steps: Steps, depth: int | None, order: np.ndarray
+) -> PreparedData:
+    source, library = rows.source, None
+    if steps.missing != "stop":
+        _refuse_blank(source, cohort["sample"].values)
+    if steps.transform is not None:
+        counted = library_rows(source)
+        sizes, totals = checked_totals(source, counted, cohort["sample"].values, steps.transform)
+        if steps.transform == LOG_CPM:
+            shares = (float(f"{share:.4g}") for share in totals / totals.sum())
+            library = dict(zip(source.names[counted], shares, strict=True))
+        if depth is None:
+            source = transformed(source, None if library is None else sizes)
+        else:
+            source = thinned(source, sizes, depth, order)
+    return PreparedData(source, rows.genes, rows.probes, steps, library)
+
+
+def _refuse_blank(source: GeneSource, samples: np.ndarray) -> None:
+    """Imputing would invent such a sample, and dropping would leave no gene."""
+    blank = np.ones(len(samples), dtype=bool)
+    for _, values in source.blocks(np.arange(source.n_genes)):
+        blank &= np.isnan(values).all(axis=0)
+        if not blank.any():
+            return
+    raise InputError(
+        f"{listing(samples[blank])}: no value for any gene. Remove the sample, or leave its "
+        "label empty."
+    )

@@ -1,1 +1,0 @@
-"""Cohorts, the files they come from, and result folders."""

@@ -1,0 +1,1 @@
+"""Dask clusters: given, or started on SLURM or Kubernetes."""

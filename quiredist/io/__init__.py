@@ -1,0 +1,1 @@
+"""Bytes, text, tables and storage, with one reader for each format."""

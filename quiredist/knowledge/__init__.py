@@ -1,0 +1,1 @@
+"""Gene sets and networks: reading them, matching them to genes, and enrichment."""

@@ -1,0 +1,1 @@
+"""Networks of genes, from the formats of the public databases."""

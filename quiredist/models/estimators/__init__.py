@@ -1,0 +1,1 @@
+"""Estimators and selectors for scikit-learn."""

@@ -1,0 +1,145 @@
+"""What all methods share: choosing among settings by the inner folds, then calibrating."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from quiredist.cohort.design import Design
+from quiredist.knowledge.matching import Knowledge
+from quiredist.models.model import ClassModel, Model, Scorer
+from quiredist.models.training import Training
+from quiredist.stats.calibration import calibrate
+
+MANY_SAMPLES = 500
+
+
+@dataclass(frozen=True, eq=False)
+class SelectedGroup:
+    stage: str  # "genes" or "edges"
+    name: str
+    norm: float  # of the group's own share of the weights
+    members: np.ndarray  # [member, 2], as `Terms.pairs`
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """A recipe for a model. Methods that differ only in name are fitted once per Training."""
+
+    name: str = field(compare=False)
+    # Such a method runs tasks on `training.runner`, and so must not be a task itself.
+    on_driver: ClassVar[bool] = False
+    # Calls of `best_pairs` in one fit: 1 for the training alone, or 1 + INNER_FOLDS.
+    scans: ClassVar[int] = 0
+    judges_pairs: ClassVar[bool] = False  # its scans come with q-values
+
+    @abstractmethod
+    def settings(self) -> list[dict[str, Any]]:
+        """What to choose from, simplest first."""
+
+    @abstractmethod
+    def try_settings(self, training: Training, target: int, x: np.ndarray) -> np.ndarray:
+        """[sample, setting]: scores of the new samples `x`, where an average sample scores 0."""
+
+    @abstractmethod
+    def scorer(self, training: Training, target: int, setting: dict[str, Any]) -> Scorer:
+        """The fit at one setting, on the scale of `try_settings`."""
+
+    def selected(self, training: Training, target: int, setting: dict[str, Any]) -> Scorer:
+        """The fit whose terms count as selected in a resample."""
+        return self.scorer(training, target, setting)
+
+    def check(self, knowledge: Knowledge) -> None:  # noqa: B027
+        """Refuse, before any long work, gene sets that the method cannot use."""
+
+    def groups(
+        self, training: Training, target: int, setting: dict[str, Any]
+    ) -> list[SelectedGroup]:
+        """The groups that were selected on the way to `scorer`."""
+        return []
+
+    def fit(self, training: Training) -> Model:
+        parts = tuple(self.fit_class(training, target) for target in training.targets)
+        classes = tuple(map(str, range(training.n_classes)))
+        return Model(self.name, training.genes, classes, training.preparation, parts)
+
+    def fit_class(self, training: Training, target: int) -> ClassModel:
+        return training.cached((self, target), lambda: self._tune(training, target))
+
+    def _tune(self, training: Training, target: int) -> ClassModel:
+        settings, scores = self._inner_scores(training, target)
+        y = training.outcome(target)
+        best = int(np.argmax(merit(scores, y, training.design)))
+        scorer = self.scorer(training, target, settings[best])
+        chosen = scores[:, best].copy()
+        return ClassModel(target, scorer, calibrate(chosen, y), settings[best], chosen)
+
+    def _inner_scores(
+        self, training: Training, target: int
+    ) -> tuple[list[dict[str, Any]], np.ndarray]:
+        """The settings that were tried, and their out-of-fold scores [sample, setting]."""
+        settings = self.settings()
+        scores = np.zeros((len(training.labels), len(settings)))
+        for fold in training.folds_with(target):
+            scores[fold.rows] = self.try_settings(fold.training, target, fold.x)
+        return settings, scores
+
+
+@dataclass(frozen=True)
+class PenaltyMethod(Method):
+    """A method whose setting `penalty` is a share of the largest useful one."""
+
+    shares: ClassVar[np.ndarray]  # falling
+    _depth: int | None = None  # how many of them are tried at most
+
+    def variants(self) -> list[dict[str, Any]]:
+        """The other settings, each of which is tried with every penalty."""
+        return [{}]
+
+    @abstractmethod
+    def try_penalties(
+        self, training: Training, target: int, x: np.ndarray, stretches: list[np.ndarray]
+    ) -> Iterator[np.ndarray]:
+        """For each stretch of falling shares, when asked: scores [sample, variant, share]."""
+
+    def settings(self) -> list[dict[str, Any]]:
+        shares = self.shares[: self._depth].tolist()
+        return [each | {"penalty": share} for each in self.variants() for share in shares]
+
+    def try_settings(self, training: Training, target: int, x: np.ndarray) -> np.ndarray:
+        [scores] = self.try_penalties(training, target, x, [self.shares[: self._depth]])
+        return scores.reshape(len(x), -1)
+
+    def _inner_scores(
+        self, training: Training, target: int
+    ) -> tuple[list[dict[str, Any]], np.ndarray]:
+        if len(y := training.outcome(target)) <= MANY_SAMPLES:
+            return super()._inner_scores(training, target)
+        # With many samples small penalties are dear, and merit is smooth enough to stop past its
+        # peak.
+        step, depth = len(self.shares) // 5, 0
+        stretches = np.split(self.shares, range(2 * step, len(self.shares), step))
+        folds = training.folds_with(target)
+        paths = [self.try_penalties(fold.training, target, fold.x, stretches) for fold in folds]
+        scores = np.zeros((len(y), len(self.variants()), len(self.shares)))
+        for stretch in stretches:
+            first, depth = depth, depth + len(stretch)
+            for fold, path in zip(folds, paths, strict=True):
+                scores[fold.rows, :, first:depth] = next(path)
+            tried = scores[:, :, :depth].reshape(len(y), -1)
+            if np.argmax(merit(tried, y, training.design)) % depth < depth - 2:
+                break
+        return replace(self, _depth=depth).settings(), tried
+
+
+def merit(scores: np.ndarray, y: np.ndarray, design: Design) -> np.ndarray:
+    """Each column's correlation with the outcome, within strata.
+
+    Like AUC it ignores the scale, which calibration sets afterwards, and so suits every loss.
+    Unlike AUC it is smooth, and still tells settings apart once the classes separate.
+    """
+    scores, y = design.within_strata(scores), design.within_strata(y)
+    spreads = scores.std(axis=0) * y.std()
+    return (y - y.mean()) @ scores / len(y) / np.where(spreads > 0, spreads, np.inf)

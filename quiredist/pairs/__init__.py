@@ -1,0 +1,1 @@
+"""Tiles, sweeps and the one search over pairs."""

@@ -1,0 +1,166 @@
+"""`report.html`, and its figures: saved as SVG, and embedded as images, where no text can run."""
+
+import base64
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from matplotlib.axes import Axes
+
+from quiredist.io.names import counted
+from quiredist.report import plots
+from quiredist.report.page import tables
+from quiredist.report.page.methods_text import methods_paragraph
+from quiredist.results.answers import answers, measures_stability, nothing_found
+from quiredist.results.stages import Study
+from quiredist.runs.folder import FIGURES, REPORT
+from quiredist.stats.significance import SIGNIFICANCE_LEVEL
+
+_PICTURE_BYTES = 2_400_000  # with the tables' limits, this keeps the page under 5 MB
+_SCATTERS, _SCATTERS_WITHOUT_FINDINGS = 6, 3
+
+
+@dataclass(frozen=True)
+class Picture:
+    source: str
+    """A data URL. Empty if the page had no room left."""
+    file: str
+
+
+@dataclass
+class Gallery:
+    room: int
+    """The bytes of the page that pictures may still take."""
+    files: dict[str, str] = field(default_factory=dict)
+
+    def draw(self, name: str, plot: Callable[..., Axes], *tables: Any) -> Picture:
+        file = f"{FIGURES}/{name}.svg"
+        self.files[file] = plots.to_svg(plot(*tables))
+        source = "data:image/svg+xml;base64," + base64.b64encode(self.files[file].encode()).decode()
+        if len(source) > self.room:
+            return Picture("", file)
+        self.room -= len(source)
+        return Picture(source, file)
+
+
+def report_files(study: Study) -> dict[str, str]:
+    """The page and its figures by file name."""
+    gallery = Gallery(_PICTURE_BYTES)
+    paragraph, references = methods_paragraph(study)
+    style, script = (_template_text(name) for name in ("page.css", "page.js"))
+    environment = Environment(
+        loader=PackageLoader("quiredist.report.page"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("page.html").render(
+        study=study,
+        title=_title(study),
+        answers=answers(study),
+        nothing_found=nothing_found(study),
+        models=study.evaluate and _models(study, gallery),
+        terms=study.fit and _terms(study, gallery),
+        scan=study.scan and _scan(study, gallery),
+        biology=_biology(study, gallery),
+        paragraph=paragraph,
+        references=references,
+        level=SIGNIFICANCE_LEVEL,
+        counted=counted,
+        style=Markup(style),
+        script=Markup(script),
+        policy=(
+            f"default-src 'none'; img-src data:; style-src {_digest(style)}; "
+            f"script-src {_digest(script)}; base-uri 'none'; form-action 'none'"
+        ),
+    )
+    return gallery.files | {REPORT: page}
+
+
+def _template_text(name: str) -> str:
+    return (files("quiredist.report.page") / "templates" / name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _title(study: Study) -> str:
+    given = study.stages[0].parameters
+    classes = given["classes"]
+    return " against ".join(classes) if len(classes) == 2 else f"{len(classes)} classes"
+
+
+def _scan(study: Study, gallery: Gallery) -> dict[str, Any]:
+    assert study.scan
+    held = study.scan.tables
+    pairs, values = held["pairs"], held.get("pair_values", pd.DataFrame())
+    findings = pairs[pairs["finding"]].head(_SCATTERS)
+    best = findings if len(findings) else pairs.head(_SCATTERS_WITHOUT_FINDINGS)
+    best = best[best["gene_a"].isin(values.columns) & best["gene_b"].isin(values.columns)]
+    edges = study.biology.get("network_edges", pd.DataFrame())
+    return {
+        "null": gallery.draw("scores", plots.null_comparison, held["histograms"]),
+        "table": tables.pairs(study),
+        "lists_findings": len(findings) > 0,
+        "network": len(edges) and gallery.draw("network", plots.network, edges),
+        "scatters": [
+            (row, rank + 1, gallery.draw(f"pair-{rank + 1}", plots.pair, values, row[row != ""]))
+            for rank, row in tables.without_claims(best).iterrows()
+        ],
+    }
+
+
+def _models(study: Study, gallery: Gallery) -> dict[str, Any]:
+    assert study.evaluate
+    held = study.evaluate.tables
+    return {
+        "table": tables.methods(study),
+        "roc": gallery.draw("roc", plots.roc, held["predictions"]),
+        "methods": gallery.draw("methods", plots.methods, held["summary"]),
+        **_rankers(held, gallery, ""),
+    }
+
+
+def _terms(study: Study, gallery: Gallery) -> dict[str, Any]:
+    assert study.fit
+    terms = study.fit.tables["terms"]
+    is_shown = study.evaluate and "curves" in study.evaluate.tables
+    return {
+        "table": tables.terms(study),
+        "weights": len(terms) and gallery.draw("weights", plots.weights, terms),
+        "has_pairs": (terms["kind"] != "gene").any(),
+        "has_frequencies": measures_stability(study),
+        "predicts": study.beats_chance(study.fitted_method),
+        **_rankers({} if is_shown else study.fit.tables, gallery, "fit-"),
+    }
+
+
+def _rankers(held: Mapping[str, pd.DataFrame], gallery: Gallery, prefix: str) -> dict[str, Any]:
+    return {
+        name: len(held.get(name, ())) and gallery.draw(prefix + name, plot, held[name])
+        for name, plot in (("curves", plots.accuracy_curves), ("overlaps", plots.overlaps))
+    }
+
+
+def _biology(study: Study, gallery: Gallery) -> dict[str, Any]:
+    modules, tested = study.biology.get("modules"), study.biology.get("enrichment")
+    section: dict[str, Any] = {
+        "modules": study.has_findings and modules is not None and tables.modules(modules),
+        "was_tested": tested is not None,
+    }
+    if tested is None:
+        return section
+    backed = {name: study.backs_list(name) for name in tested["list"].unique()}
+    passing = tested[tested["q_value"] < SIGNIFICANCE_LEVEL].sort_values("q_value", kind="stable")
+    return section | {
+        "unbacked": [name for name in passing["list"].unique() if not backed[name]],
+        "table": tables.enrichment(passing, backed),
+        "map": len(passing) and gallery.draw("enrichment", plots.enrichment, tested),
+    }

@@ -1,0 +1,1 @@
+"""What the commands return. Each result saves and loads itself."""

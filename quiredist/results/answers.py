@@ -1,0 +1,169 @@
+"""The three answers that open a report. Verdicts are the stages' own; none is judged here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from quiredist.io.names import counted
+from quiredist.models.scorers.grids import GRID
+from quiredist.models.term_table import NEARLY_A_SUM, STABLE
+from quiredist.results.biology import candidates
+from quiredist.results.stages import Stage, Study
+
+YES, NO, OPEN = "yes", "no", "open"
+_NAMED = 5
+_NARROW_Q = 0.01
+_DENSE = 0.25  # of all genes
+_SELECTS_EVERY_GENE = ("ridge", "svm")
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    tone: str
+    verdict: str
+    detail: str
+    section: str = ""
+    """Where the page shows the evidence, if it has any."""
+
+
+def answers(study: Study) -> list[Answer]:
+    return [
+        Answer("Do any pairs stand out from chance?", *_on_pairs(study.scan)),
+        Answer("Do interactions predict better than single genes?", *_on_gain(study)),
+        Answer("Which terms are stable?", *_on_terms(study)),
+    ]
+
+
+def nothing_found(study: Study) -> str:
+    """Empty unless every test against chance failed."""
+    if not study.found_nothing:
+        return ""
+    failed = ["the scan has no finding"] if study.scan else []
+    failed += ["no method predicts clearly better than chance"] if study.evaluate else []
+    return (
+        f"In these data, {' and '.join(failed)}. Noise also has best pairs and fitted models, so "
+        "no gene named below is a finding. An effect too weak for this many samples is not "
+        "ruled out."
+    )
+
+
+def term_names(terms: pd.DataFrame) -> pd.Series:
+    names = terms["gene_a"].where(terms["gene_b"] == "", terms["gene_a"] + " × " + terms["gene_b"])
+    return names.where(terms["kind"] != GRID, names + " (grid)")
+
+
+def most_stable_first(terms: pd.DataFrame) -> pd.DataFrame:
+    return terms.sort_values(["selection_frequency", "weight"], key=abs, ascending=False)
+
+
+def measures_stability(study: Study) -> bool:
+    assert study.fit
+    name = study.fitted_method.split(":")[0].lower()
+    return bool(study.fit.parameters["resamples"]) and name not in _SELECTS_EVERY_GENE
+
+
+def is_nearly_a_sum(terms: pd.DataFrame) -> pd.Series:
+    return terms["unexplained_variance"] < NEARLY_A_SUM
+
+
+def _named(names: pd.Series) -> str:
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(names.head(_NAMED)) + more
+
+
+def _on_pairs(scan: Stage | None) -> tuple[str, ...]:
+    if scan is None:
+        return OPEN, "Not tested.", "This folder holds no scan of the pairs."
+    counts, pairs, detail = scan.counts, scan.tables["pairs"], scan.words["verdict"]
+    if not counts["findings"]:
+        if counts["unexamined"]:
+            return OPEN, "None of those examined is a finding.", detail, "scan"
+        return NO, "None that is a finding." if counts["significant"] else "No.", detail, "scan"
+    best = pairs[pairs["finding"]].head(3)
+    if len(best):
+        detail += f" Strongest: {'; '.join(best['gene_a'] + ' with ' + best['gene_b'])}."
+    if counts["best_q"] > _NARROW_Q:
+        share = f"{counts['best_q']:.0%}"
+        detail += f" The margin is narrow: about {share} of scans of pure noise do as well."
+    least = "at least " if counts["unexamined"] else ""
+    return YES, f"Yes, {least}{counted(counts['findings'], 'pair')}.", detail, "scan"
+
+
+def _on_gain(study: Study) -> tuple[str, ...]:
+    if (evaluation := study.evaluate) is None:
+        return OPEN, "Not tested.", "This folder holds no evaluation on held-out samples."
+    found, words = evaluation.counts["interactions"], evaluation.words
+    if not evaluation.counts["above_chance"]:
+        return NO, "No. Nothing predicts clearly better than chance.", words["chance"], "models"
+    tone, verdict = {
+        "help": (YES, "Yes."),
+        "worse": (NO, "No. Single genes predict better."),
+        "unclear": (NO, "Not clearly."),
+        "not compared": (OPEN, "Not compared."),
+    }[found["verdict"]]
+    detail = f"{words['interactions']} {words['chance']}"
+    if study.fit:  # the advice has been followed
+        detail = detail.replace(
+            "`quiredist fit` tests each pair", "the model's terms show which do"
+        )
+    return tone, verdict, detail, "models"
+
+
+def _on_terms(study: Study) -> tuple[str, ...]:
+    if study.fit is None:
+        return OPEN, "Not tested.", "This folder holds no fitted model."
+    terms, method = study.fit.tables["terms"], study.fitted_method
+    resamples, predicts = study.fit.parameters["resamples"], study.beats_chance(method)
+    if terms.empty:
+        return NO, "None.", f"The {method} model has no terms.", "terms"
+    if not measures_stability(study):
+        why = f"{method} keeps every gene" if resamples else "The model was not refitted"
+        return OPEN, "Not measured.", f"{why}, so no term has a chance to drop out.", "terms"
+
+    stable = most_stable_first(terms[terms["selection_frequency"] >= STABLE])
+    detail = (
+        f"Of the {method} model's {counted(len(terms), 'term')}, {len(stable) or 'none'} came back "
+        f"in at least half of {counted(resamples, 'refit')} on half the samples"
+    )
+    if stable.empty:
+        return NO, "None.", f"{detail}. Other samples would give other terms.", "terms"
+    if predicts is False or (predicts is None and study.found_nothing):
+        why = "it does not predict" if predicts is False else "it was not shown to predict"
+        detail += (
+            f". But {why} clearly better than chance, and a chance pattern in these samples also "
+            "recurs in their halves."
+        )
+        return NO, "None that can be trusted.", detail, "terms"
+
+    detail += f". {' '.join(_on_stable(stable, terms, len(candidates(study.fit.tables['genes']))))}"
+    count = counted(len(stable), "term")
+    if is_nearly_a_sum(stable).all():
+        count += ", none showing an interaction"
+    if predicts is None:
+        detail += (
+            f" Terms can recur under random labels too, and {method} was not evaluated on "
+            "held-out samples here."
+        )
+        return OPEN, f"{count}, not tested against chance.", detail, "terms"
+    return YES, f"{count}.", detail, "terms"
+
+
+def _on_stable(stable: pd.DataFrame, terms: pd.DataFrame, n_genes: int) -> Iterator[str]:
+    is_sum = is_nearly_a_sum(stable)
+    if len(own := stable[~is_sum].drop_duplicates(["kind", "gene_a", "gene_b"])):
+        shares = own["selection_frequency"].map(" ({:.0%})".format)
+        yield f"Most often: {_named(term_names(own) + shares)}."
+    if is_sum.any():
+        # Such a product may pair a real marker with any gene, so it is not named as a pair.
+        genes = stable.loc[is_sum, ["gene_a", "gene_b"]].stack().value_counts()
+        yield (
+            f"Products that are nearly the sum of their two genes, and so no evidence of an "
+            f"interaction: {is_sum.sum():,}."
+        )
+        if len(recurring := genes[genes > 1]):
+            yield f"Genes that recur in these: {_named(recurring.index.to_series())}."
+    n_used = len({*terms["gene_a"], *terms["gene_b"]} - {""})
+    if n_used > _DENSE * n_genes and (stable["kind"] == "gene").any():
+        yield f"The model uses {n_used:,} of {n_genes:,} genes, so some may recur by chance."

@@ -1,0 +1,186 @@
+"""A finished scan, and its summary in plain words."""
+
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from quiredist.cohort.design.record import design_sentences, too_few_patients
+from quiredist.io.names import counted
+from quiredist.results.notebook import notebook_html
+from quiredist.runs.folder import SUMMARY
+from quiredist.scores.explaining.explanation import SAMPLE_WIDE
+from quiredist.stats.histogram import Histogram, lower_edges
+from quiredist.stats.significance import SIGNIFICANCE_LEVEL
+
+PAIRS, HISTOGRAMS, PERMUTATIONS = "pairs.tsv", "histograms.tsv", "permutations.tsv"
+PAIR_VALUES, GENES = "pair_values.tsv", "genes.tsv"
+COUNTS, SCORES = "summary.json", "scores.zarr"
+DIFFERENCE = "a difference between classes"
+"""What a scan looks for if its score does not measure synergy."""
+
+_HUB_MIN_PAIRS = 5
+_HUB_MIN_SHARE = 0.1
+_HUBS_NAMED = 5
+_PAIRS_SHOWN = 5
+_BAR = f"q < {SIGNIFICANCE_LEVEL}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ScanResult:
+    pairs: pd.DataFrame
+    """The best pairs, best first."""
+    counts: dict[str, Any]
+    """The figures behind the summary."""
+    histograms: pd.DataFrame
+    """How many observed and null scores fall in each bin."""
+    permutations: pd.DataFrame
+    """The best score of each whole scan under permuted labels."""
+    pair_values: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Each sample's class, and its values as scored for the genes of the first pairs."""
+    genes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The genes that were scanned, and so could have been found."""
+
+    @property
+    def summary(self) -> str:
+        paragraphs = [what_was_scanned(self.counts), what_stands_out(self.counts)]
+        filled = [
+            textwrap.fill(" ".join(sentences), 88, break_on_hyphens=False, break_long_words=False)
+            for sentences in paragraphs
+        ]
+        return "\n\n".join([*filled, _best_pairs(self.pairs)]) + "\n"
+
+    def files(self) -> dict[str, Any]:
+        files = {
+            PAIRS: self.pairs,
+            HISTOGRAMS: self.histograms,
+            SUMMARY: self.summary,
+            COUNTS: self.counts,
+            PAIR_VALUES: self.pair_values,
+            GENES: self.genes,
+        }
+        return files | ({PERMUTATIONS: self.permutations} if len(self.permutations) else {})
+
+    def __repr__(self) -> str:
+        return self.summary
+
+    def _repr_html_(self) -> str:
+        paragraphs = (" ".join(told(self.counts)) for told in (what_was_scanned, what_stands_out))
+        return notebook_html(*paragraphs, self.pairs.loc[:, :"pattern"])
+
+
+def histogram_table(observed: Histogram, null: Histogram) -> pd.DataFrame:
+    bins = np.union1d(observed.bins, null.bins)
+    edges = lower_edges()
+    return pd.DataFrame(
+        {
+            "lower": np.append(-np.inf, edges[1:])[bins],
+            "upper": np.append(edges[1:], np.inf)[bins],
+            "observed": observed.dense()[bins],
+            "permuted": null.dense()[bins],
+        }
+    )
+
+
+def find_hubs(pairs: pd.DataFrame) -> list[dict[str, Any]]:
+    """Genes that recur among the significant pairs: one such gene is one finding, not many."""
+    passing = pairs[pairs["q_value"] < SIGNIFICANCE_LEVEL]
+    members = passing.melt("explanation", ["gene_a", "gene_b"], value_name="gene")
+    by_gene = (members["explanation"] == SAMPLE_WIDE).groupby(members["gene"])
+    table = by_gene.agg(pairs="size", sample_wide="sum").reset_index()
+    table = table[table["pairs"] >= max(_HUB_MIN_PAIRS, _HUB_MIN_SHARE * len(passing))]
+    hubs = table.sort_values(["pairs", "gene"], ascending=[False, True]).head(_HUBS_NAMED)
+    return hubs.to_dict("records")
+
+
+def what_was_scanned(counts: Mapping[str, Any]) -> Iterator[str]:
+    classes = ", ".join(f"{name}: {size:,}" for name, size in counts["classes"].items())
+    genes = counted(counts["genes"], "gene")
+    if counts["chosen_genes"] < counts["genes"]:
+        genes = f"{counts['chosen_genes']:,} chosen among {genes}"
+    yield (
+        f"Scanned {counted(counts['pairs'], 'pair')} ({genes}) for {counts['looked_for']} in "
+        f"{sum(counts['classes'].values()):,} samples ({classes}), by the {counts['score']} score."
+    )
+    yield from design_sentences(counts)
+    if counts["preparation"]:
+        yield counts["preparation"]
+    constant = "Constant" if counts["looked_for"] == DIFFERENCE else "Constant, and so scoring 0"
+    for key, noun, fate in (
+        ("unlabelled_samples", "sample", "Left out for lack of a label"),
+        ("dropped_genes", "gene", "Left out for missing values"),
+        ("imputed_genes", "gene", "Missing values filled in with the gene's mean"),
+        ("constant_genes", "gene", constant),
+    ):
+        if counts[key]:
+            yield f"{fate}: {counted(counts[key], noun)}."
+
+
+def what_stands_out(counts: Mapping[str, Any]) -> Iterator[str]:
+    n_found = counts["findings"]
+    if not counts["significant"]:
+        yield f"No pair stands out from chance at {_BAR}."
+        yield f"The best pair has q = {counts['best_q']:.2g}, so the list may be all noise."
+        if too_few := too_few_patients(
+            counts.get("smallest_p", 0), counts["pairs"], SIGNIFICANCE_LEVEL
+        ):
+            yield too_few
+    elif counts["looked_for"] == DIFFERENCE:
+        yield from _what_differs(counts)
+    elif n_found:
+        least = "At least " if counts["unexamined"] else ""
+        verb = "stands" if n_found == 1 else "stand"
+        yield f"{least}{counted(n_found, 'pair')} {verb} out from chance at {_BAR}."
+        if counts["looked_for"] == "synergy":
+            yield (
+                f"Interactions: {counts['interaction']:,}. Additive, where a linear model of the "
+                f"two genes does as well: {counts['additive']:,}."
+            )
+    else:
+        among = " among those examined" if counts["unexamined"] else ""
+        yield f"No pair{among} stands out from chance once sample-wide effects are set aside."
+    if counts["significant"] > n_found and counts["looked_for"] != DIFFERENCE:
+        yield f"In all, {_BAR} holds for {counted(counts['significant'], 'pair')}."
+    if counts["sample_wide"]:
+        carried = f", and {counts['carried']:,} more that pass only in their company"
+        if not counts["carried"] or counts["looked_for"] == DIFFERENCE:
+            carried = ""
+        yield (
+            f"Not counted as findings: {counts['sample_wide']:,} that follow a sample-wide factor "
+            f"such as brightness or library size{carried}. "
+            "--normalize removes such factors."
+        )
+    if counts["unexamined"]:
+        yield f"Raise --top to examine the other {counts['unexamined']:,}."
+    if counts["hubs"]:
+        hubs = ", ".join(f"{hub['gene']} ({hub['pairs']:,})" for hub in counts["hubs"])
+        yield f"Hub genes, whose many pairs are not independent findings: {hubs}."
+    if counts["permutations"]:
+        yield (
+            f"Against {counted(counts['permutations'], 'whole scan')} with permuted labels, the "
+            f"best pair has a family-wise p of {counts['best_p_family']:.2g}."
+        )
+
+
+def _what_differs(counts: Mapping[str, Any]) -> Iterator[str]:
+    yield (
+        f"{_BAR} holds for {counted(counts['significant'], 'pair')}, but one gene that differs "
+        "between the classes is enough to give many pairs a high score."
+    )
+    examined = counts["significant"] - counts["unexamined"]
+    yield (
+        f"Of the {examined:,} examined, findings that need both genes: {counts['findings']:,}. "
+        f"Not clearly better than one gene alone: {counts['one_gene']:,}."
+    )
+    if counts["carried"]:
+        yield f"Passing only in the company of pairs that are no findings: {counts['carried']:,}."
+
+
+def _best_pairs(pairs: pd.DataFrame) -> str:
+    shown = pairs.head(_PAIRS_SHOWN)[["gene_a", "gene_b", "score", "q_value", "explanation"]]
+    return shown.to_string(
+        index=False, formatters={"score": "{:.3f}".format, "q_value": "{:.2g}".format}
+    )

@@ -1,0 +1,74 @@
+"""What a report is made from: the stages of a result folder, as plain tables and figures."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+import pandas as pd
+
+from quiredist.cohort.design.record import design_sentences
+from quiredist.results.biology import PAIRS_LIST
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A finished scan, evaluation or fit."""
+
+    run: Mapping[str, Any]
+    """Its `run.json`."""
+    counts: Mapping[str, Any]
+    """Its `summary.json`: figures and verdicts. A fit has its `model.json` here."""
+    tables: Mapping[str, pd.DataFrame]
+    """By file name, without `.tsv`."""
+    words: Mapping[str, str]
+    """The paragraphs of its own summary, so that the report and the terminal agree."""
+    path: str = ""
+    """From the report to its files, such as `scan/`."""
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        return self.run["parameters"]
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    scan: Stage | None = None
+    evaluate: Stage | None = None
+    fit: Stage | None = None
+    biology: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [stage for stage in (self.scan, self.evaluate, self.fit) if stage]
+
+    @property
+    def has_findings(self) -> bool:
+        return bool(self.scan and self.scan.counts["findings"])
+
+    @property
+    def fitted_method(self) -> str:
+        return self.fit.parameters["method"]["name"] if self.fit else ""
+
+    def design_text(self) -> str:
+        """What the stages say of their design, and then where the models' differs."""
+        first, *others = ([*design_sentences(stage.parameters)] for stage in self.stages)
+        own = [text for text in dict.fromkeys(chain(*others)) if text not in first]
+        return " ".join([*first, *(["For the models:", *own] if own else [])])
+
+    def beats_chance(self, method: str) -> bool | None:
+        """The evaluation's verdict, or None if it did not try this method."""
+        if not self.evaluate or method not in set(self.evaluate.tables["summary"]["method"]):
+            return None
+        return method in self.evaluate.counts["above_chance"]
+
+    def backs_list(self, name: str) -> bool:
+        """Whether a gene list of the enrichment comes from something that beat chance."""
+        return self.has_findings if name == PAIRS_LIST else bool(self.beats_chance(name))
+
+    @property
+    def found_nothing(self) -> bool:
+        """Whether there was a test against chance, and every one failed."""
+        predicts = self.evaluate and self.evaluate.counts["above_chance"]
+        is_open = self.scan and self.scan.counts["unexamined"]
+        return bool(self.scan or self.evaluate) and not (self.has_findings or predicts or is_open)

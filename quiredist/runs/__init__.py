@@ -1,0 +1,1 @@
+"""Result folders, leases, checkpoints and the journal."""

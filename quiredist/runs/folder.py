@@ -1,0 +1,340 @@
+"""Result folders at any fsspec URL: `run.json` is written first and the manifest last."""
+
+import hashlib
+import io
+import json
+import logging
+import os
+import platform
+import re
+import uuid
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from importlib.metadata import version
+from textwrap import shorten
+from typing import Any
+
+import pandas as pd
+
+from quiredist import __version__
+from quiredist.errors import InputError
+from quiredist.io.storage import (
+    folder_url,
+    full_address,
+    make_parent,
+    remove_all,
+    remove_if_empty,
+    write_error,
+    write_whole,
+    writing_to,
+)
+from quiredist.io.text import locate
+from quiredist.runs.lease import confirm_held
+
+log = logging.getLogger("quiredist")
+
+FORMAT = "quiredist-result"
+FORMAT_VERSION = 1
+RUN = "run.json"
+MANIFEST = "manifest.json"
+SUMMARY = "summary.txt"
+CHECKPOINTS = "checkpoints"
+STAGES = ("scan", "evaluate", "fit")  # the subfolders of a run
+REPORT, FIGURES, REPORT_RECORD = "report.html", "figures", "figures/quiredist.json"
+JOB, JOB_RECORD, JOB_FORMAT = "job", "job/job.json", "quiredist-job"
+_RECORDED_PACKAGES = ("dask", "numba", "numpy", "pandas", "scipy", "xarray", "zarr")
+_FORMULA = r"(?=\s*[=+\-@])"
+_rehearsing: ContextVar[dict[str, Any] | None] = ContextVar("rehearsing", default=None)
+
+
+class _Rehearsed(Exception):
+    pass
+
+
+@contextmanager
+def rehearsal() -> Iterator[dict[str, Any]]:
+    """A workflow inside makes all its checks, and ends where it would first change its folder.
+
+    What is yielded then holds the command, parameters and inputs that it would record.
+    """
+    identity: dict[str, Any] = {}
+    before = _rehearsing.set(identity)
+    try:
+        with suppress(_Rehearsed):
+            yield identity
+    finally:
+        _rehearsing.reset(before)
+
+
+class ResultFolder:
+    """Writers call `check`, `begin` and `finish` in that order. Only `begin` deletes anything."""
+
+    def __init__(self, url: str | os.PathLike[str]) -> None:
+        self.url = folder_url(url)
+        self._fs, self._root = locate(self.url)
+
+    def address(self, name: str) -> str:
+        """A URL of one entry that holds in any working directory."""
+        return full_address(f"{self.url.rstrip('/')}/{name}")
+
+    def run(self) -> dict[str, Any] | None:
+        """The contents of `run.json`, or None if this is no result folder."""
+        run = self.read_json(RUN)
+        return run if isinstance(run, dict) and run.get("format") == FORMAT else None
+
+    def job_record(self) -> dict[str, Any] | None:
+        """How a submitted job ended, or None if none was submitted here."""
+        record = self.read_json(JOB_RECORD)
+        return record if isinstance(record, dict) and record.get("format") == JOB_FORMAT else None
+
+    def is_complete(self) -> bool:
+        return self.read_json(MANIFEST) is not None
+
+    def holds(self, identity: Mapping[str, Any]) -> bool:
+        """Whether the run that a `rehearsal` described is finished here, and unedited."""
+        try:
+            self._refuse_unless_same(self.run() or {}, identity)
+        except InputError:
+            return False
+        return self.is_complete()
+
+    def read_text(self, name: str) -> str:
+        """Empty if the file is absent."""
+        try:
+            return self._fs.cat_file(self._path(name)).decode(errors="replace")
+        except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+            return ""
+
+    def read_json(self, name: str) -> Any:
+        """None if the file is absent or was cut short."""
+        try:
+            return json.loads(self.read_text(name))
+        except ValueError:
+            return None
+
+    def read_tables(
+        self, only: Collection[str] | None = None, rows: int | None = None
+    ) -> dict[str, pd.DataFrame]:
+        """The tables of a finished run by file name, each column with the type that it had."""
+        manifest, tables = self.read_json(MANIFEST), {}
+        for name, types in manifest["columns"].items():
+            if only is not None and name not in only:
+                continue
+            text = self.read_text(name)
+            if hashlib.sha256(text.encode()).hexdigest() != manifest["sha256"][name]:
+                raise InputError(
+                    f"{self.url}: {name} has been edited or removed since the run. Read it "
+                    "yourself, or run again with --overwrite."
+                )
+            tables[name] = _from_tsv(text, types, rows)
+        return tables
+
+    def report_files(self) -> list[str]:
+        """What a report, which may be made after the run, wrote here."""
+        ours = re.compile(rf"{re.escape(REPORT)}|{FIGURES}/[\w-]+\.svg")
+        return [name for name in self.read_json(REPORT_RECORD) or () if ours.fullmatch(name)]
+
+    def remove_report(self) -> None:
+        if names := self.report_files():
+            for name in (*names, REPORT_RECORD):
+                self.remove(name)
+            remove_if_empty(self._fs, self._path(FIGURES))
+
+    def check(self, files: Collection[str], overwrite: bool) -> None:
+        """Refuse a folder that cannot take `files`, and leave it as it was."""
+        with writing_to(self.url):
+            foreign = self._entries() - self._own_entries()
+            if in_the_way := foreign & {RUN, MANIFEST, CHECKPOINTS, *files}:
+                raise InputError(
+                    f"{self.url} holds {', '.join(sorted(in_the_way))}, which quiredist did not "
+                    "write and will not replace. Give --out another folder."
+                )
+            visible = sorted(name for name in foreign if not name.startswith("."))
+            if visible and self.run() is None and not overwrite:
+                raise InputError(
+                    f"{self.url} holds other files, such as {visible[0]}. Give --out a new or "
+                    "empty folder, or add --overwrite to write beside them (they are kept)."
+                )
+            self._try_writing()
+
+    def begin(
+        self,
+        command: str,
+        parameters: Mapping[str, Any],
+        inputs: Mapping[str, Any],
+        files: Collection[str],
+        overwrite: bool,
+    ) -> bool:
+        """Take the folder for a run that will write `files`. False if they are all there."""
+        self.check(files, overwrite)
+        identity = json.loads(
+            _json({"command": command, "parameters": parameters, "inputs": inputs})
+        )
+        if (earlier := self.run()) and not overwrite:
+            self._refuse_unless_same(earlier, identity)
+        if (rehearsed := _rehearsing.get()) is not None:
+            rehearsed.update(identity)
+            raise _Rehearsed
+        if earlier and overwrite:
+            self.remove_report()
+            is_same = all(earlier.get(part) == value for part, value in identity.items())
+            if self.is_complete() or not is_same:  # a stopped --overwrite run carries on too
+                self._remove_own_entries()
+            if earlier.get("command") == "run" and command != "run":
+                self._remove_stages()
+        if earlier:
+            is_current = earlier.get("versions", {}).get("quiredist") == __version__
+            if is_current and self.is_complete() and self._entries() >= set(files):
+                self.remove(CHECKPOINTS)
+                log.info(f"{self.url} holds these results already. --overwrite computes them anew.")
+                return False
+            self.mark_incomplete()
+            self.remove_report()
+        versions = {"quiredist": __version__, "python": platform.python_version()}
+        versions |= {package: version(package) for package in _RECORDED_PACKAGES}
+        run = {"format": FORMAT, "format_version": FORMAT_VERSION, **identity}
+        self.write(RUN, _json(run | {"files": sorted(files), "versions": versions}))
+        return True
+
+    def mark_incomplete(self) -> None:
+        """Call before changing a file that the manifest of a repeated run vouches for."""
+        self.remove(MANIFEST)
+
+    def finish(self, contents: Mapping[str, pd.DataFrame | Mapping[str, Any] | str]) -> None:
+        """Write tables as TSV, mappings as JSON and strings as they are, then the manifest."""
+        self.mark_incomplete()
+        hashes, columns = {}, {}
+        for name, content in contents.items():
+            if isinstance(content, pd.DataFrame):
+                columns[name] = _column_types(content)
+                content = tsv_text(content)
+            text = content if isinstance(content, str) else _json(content)
+            self.write(name, text)
+            hashes[name] = hashlib.sha256(text.encode()).hexdigest()
+        self.write(MANIFEST, _json({"sha256": hashes, "columns": columns}))
+        self.remove(CHECKPOINTS)
+
+    def remove(self, name: str) -> None:
+        confirm_held()
+        remove_all(self._fs, self._path(name))
+
+    def _path(self, name: str) -> str:
+        return f"{self._root.rstrip('/')}/{name}"
+
+    def write(self, name: str, text: str) -> None:
+        confirm_held()
+        try:
+            make_parent(self._fs, self._path(name))
+            write_whole(self._fs, self._path(name), text.encode())
+        except OSError as error:
+            raise write_error(self.url, error) from error
+
+    def _entries(self) -> set[str]:
+        self._fs.invalidate_cache()
+        if not self._fs.exists(self._root):
+            return set()
+        return {path.rstrip("/").rsplit("/", 1)[-1] for path in self._fs.ls(self._root, False)}
+
+    def _own_entries(self) -> set[str]:
+        run = self.run()
+        own = {RUN, MANIFEST, CHECKPOINTS, *run.get("files", ())} if run else set()
+        return self._entries() & (own | {JOB} if self.job_record() else own)
+
+    def _remove_own_entries(self) -> None:
+        self.mark_incomplete()
+        # run.json stays until it is replaced: it tells which leftovers of a crash are ours.
+        for name in self._own_entries() - {RUN, JOB}:
+            self.remove(name)
+
+    def _remove_stages(self) -> None:
+        for stage in (ResultFolder(self.address(name)) for name in STAGES):
+            if stage.run():
+                stage.remove_report()
+                stage._remove_own_entries()
+                stage.remove(RUN)
+                remove_if_empty(stage._fs, stage._root)
+
+    def _try_writing(self) -> None:
+        existed = self._fs.exists(self._root)
+        probe = f".probe-{uuid.uuid4().hex}"
+        self.write(probe, "")
+        self._fs.rm_file(self._path(probe))
+        if not existed:
+            remove_if_empty(self._fs, self._root)
+
+    def _refuse_unless_same(self, earlier: Mapping[str, Any], identity: Mapping[str, Any]) -> None:
+        cure = "Give --out another folder, or add --overwrite to replace them."
+        for part, value in identity.items():
+            if earlier.get(part) != value:
+                raise InputError(
+                    f"{self.url} holds the results of a different run (see '{part}' in its "
+                    f"{RUN}). {cure}"
+                )
+        for name, digest in (self.read_json(MANIFEST) or {}).get("sha256", {}).items():
+            path = self._path(name)
+            if self._fs.isfile(path) and (
+                hashlib.sha256(self._fs.cat_file(path)).hexdigest() != digest
+            ):
+                raise InputError(f"{self.url} holds results whose {name} has been edited. {cure}")
+
+
+def describe_results(url: str) -> str | None:
+    """What a result folder holds, or None if `url` is not a complete one."""
+    folder = ResultFolder(url)
+    if (run := folder.run()) is None or not folder.is_complete():
+        return None
+    title = f"{url}: results of `quiredist {run['command']}`"
+    given = {name: value for name, value in run["parameters"].items() if value}
+    parameters = shorten(json.dumps(given, ensure_ascii=False), 600)
+    files = ", ".join(run["files"])
+    return (
+        f"{title}\nFiles: {files}\nParameters: {parameters}\n\n{folder.read_text(SUMMARY)}".strip()
+    )
+
+
+def by_stem(tables: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
+    return {name.removesuffix(".tsv"): table for name, table in tables.items()}
+
+
+def tsv_text(table: pd.DataFrame) -> str:
+    """A table in which text stays one cell of text when a spreadsheet opens it."""
+    guarded = {
+        column: table[column]
+        .astype("string[python]")
+        .str.replace(r"[\t\r\n]", " ", regex=True)
+        .str.replace("^" + _FORMULA, "'", regex=True)
+        for column in table.select_dtypes(exclude=["number", "bool"])
+    }
+    header = [re.sub("^" + _FORMULA, "'", re.sub(r"[\t\r\n]", " ", str(name))) for name in table]
+    return table.assign(**guarded).to_csv(
+        sep="\t", index=False, header=header, lineterminator="\n", float_format="%.8g"
+    )
+
+
+def _column_types(table: pd.DataFrame) -> dict[str, str]:
+    return {
+        str(name): str(dtype) if dtype.kind in "biuf" else "text"
+        for name, dtype in table.dtypes.items()
+    }
+
+
+def _from_tsv(text: str, types: Mapping[str, str], rows: int | None) -> pd.DataFrame:
+    """Undoes `tsv_text`. A gene called NA or 007 stays that."""
+    words = [name for name, kind in types.items() if kind == "text"]
+    table = pd.read_table(
+        io.StringIO(text),
+        header=0,
+        nrows=rows,
+        names=list(types),
+        dtype={**types, **dict.fromkeys(words, str)},
+        keep_default_na=False,
+        na_values={name: [""] for name in types if name not in words},
+    )
+    guard = re.compile("^'" + _FORMULA)
+    return table.assign(**{name: table[name].str.replace(guard, "", regex=True) for name in words})
+
+
+def _json(content: Any) -> str:
+    text = json.dumps(content, indent=2, ensure_ascii=False, default=lambda number: number.item())
+    return text + "\n"

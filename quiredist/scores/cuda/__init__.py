@@ -1,0 +1,1 @@
+"""What scores need to run on a GPU."""

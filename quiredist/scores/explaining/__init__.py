@@ -1,0 +1,1 @@
+"""Why a pair scores high, and what shape it has."""

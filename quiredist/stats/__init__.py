@@ -1,0 +1,1 @@
+"""Permutations, folds, significance, metrics and intervals: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""`enrich`: selected genes against gene sets."""

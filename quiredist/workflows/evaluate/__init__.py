@@ -1,0 +1,1 @@
+"""`evaluate`: methods on held-out samples."""

@@ -1,0 +1,102 @@
+"""Which samples each model learns from, and which it is tested on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from quiredist.cohort.condition import select_samples
+from quiredist.cohort.design import Design
+from quiredist.cohort.labels import Labelled
+from quiredist.errors import InputError
+from quiredist.io.names import as_text, listing
+
+_FOLD_STREAM, _TUNING_STREAM = 0, 1
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Repeats and folds count from 1. `seed` is for the inner folds."""
+
+    repeat: int
+    fold: int
+    train: np.ndarray
+    test: np.ndarray
+    seed: int
+
+
+def cross_validation(design: Design, repeats: int, folds: int, seed: int) -> list[Split]:
+    """Stratified folds that keep patients whole. More repeats leave the earlier ones alone."""
+    labels, classes, patients = design.labels, design.outcome.names, design.patient_of
+    sizes = [len(np.unique(patients[labels == code])) for code in range(len(classes))]
+    if (fewest := min(sizes)) < folds:
+        unit = "samples" if len(np.unique(patients)) == len(patients) else "patient(s)"
+        cure = f"Use --folds {fewest}, or merge" if fewest > 1 else "Leave it out, or merge"
+        raise InputError(
+            f"Each of the {folds} folds needs every class, but {classes[sizes.index(fewest)]!r} "
+            f"has only {fewest} {unit}. {cure} classes with --positive."
+        )
+    splits, within = [], "" if design.strata is None else " within some stratum"
+    for repeat in range(1, repeats + 1):
+        rng = np.random.default_rng([seed, _FOLD_STREAM, repeat])
+        fold_of = design.folds(folds, rng) + 1
+        for fold in range(1, folds + 1):
+            test = fold_of == fold
+            if not _compares(design, test) or len(np.unique(labels[~test])) < len(classes):
+                raise InputError(
+                    f"The patients cannot be split into {folds} folds that all hold the classes "
+                    f"{listing(classes)}{within}. Use fewer --folds."
+                )
+            splits.append(_split(repeat, fold, ~test, test, seed))
+    return splits
+
+
+def held_out_samples(known: Labelled, test: Any, is_pseudobulk: bool) -> np.ndarray:
+    """Marks the samples that `--test` names."""
+    if isinstance(test, str):
+        if is_pseudobulk:
+            return select_samples(known.cohort, test)
+        return select_samples(known.whole, test)[known.rows]
+    if np.asarray(test).dtype == bool:
+        flags = test.astype(int) if hasattr(test, "astype") else np.asarray(test, int)
+        return known.complete_column(flags, np.ones(len(known.rows), bool)) == 1
+    wanted = {as_text(name) for name in (test if np.iterable(test) else [test])}
+    cohort = known.cohort if is_pseudobulk else known.whole
+    if unknown := wanted.difference(cohort["sample"].values):
+        raise InputError(
+            f"test names samples that are not in the data: {listing(sorted(unknown))}. "
+            "Give a condition, sample names, or True or False for each sample."
+        )
+    return known.cohort.indexes["sample"].isin(wanted)
+
+
+def fixed_test_set(design: Design, test: np.ndarray, seed: int) -> Split:
+    """The other samples of a tested patient are not learnt from."""
+    labels, classes, patients = design.labels, design.outcome.names, design.patient_of
+    train = ~np.isin(patients, patients[test])
+    tested, trained = (np.bincount(labels[side], minlength=len(classes)) for side in (test, train))
+    if (tested >= 2).sum() < 2 or trained.min() < 2:
+
+        def described(counts: np.ndarray) -> str:
+            return ", ".join(f"{n:,} of {name!r}" for name, n in zip(classes, counts, strict=True))
+
+        raise InputError(
+            f"--test leaves {described(trained)} for training, and {described(tested)} for "
+            "testing. Training needs at least 2 samples of every class, and testing 2 each of two "
+            "classes. A patient who is tested is not trained on. Choose another test set."
+        )
+    if not (_compares(design, test) and _compares(design, train)):
+        raise InputError(
+            "--test leaves no stratum with two classes for training, or none for testing, so the "
+            "outcome cannot be told from the strata there. Choose another test set."
+        )
+    return _split(1, 1, train, test, seed)
+
+
+def _compares(design: Design, chosen: np.ndarray) -> bool:
+    return bool(chosen.any() and len(design.take(chosen).comparable_classes()))
+
+
+def _split(repeat: int, fold: int, train: np.ndarray, test: np.ndarray, seed: int) -> Split:
+    tuning = np.random.SeedSequence([seed, _TUNING_STREAM, repeat, fold]).generate_state(1)[0]
+    return Split(repeat, fold, np.flatnonzero(train), np.flatnonzero(test), int(tuning))

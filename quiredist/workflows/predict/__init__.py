@@ -1,0 +1,1 @@
+"""`predict`: a model on new samples."""
