@@ -20,7 +20,7 @@ _MODULE_OF = {
     "RfeSelector": "models.estimators.selectors",
     "SynergySelector": "models.estimators.selectors",
     "TsgSelector": "models.estimators.selectors",
-    "overlaps": "models.overlaps",
+    "overlaps": "models.selection_tables",
     "enrich": "workflows.enrich.command",
     "evaluate": "workflows.evaluate.command",
     "fit": "workflows.fit",

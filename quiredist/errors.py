@@ -1,4 +1,8 @@
-"""The errors that users are meant to catch."""
+"""The errors that users are meant to catch, and the logger for notes."""
+
+import logging
+
+log = logging.getLogger("quiredist")
 
 
 class InputError(ValueError):

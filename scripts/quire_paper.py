@@ -13,9 +13,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import quiredist as qd
-from quiredist.cli.knowledge_options import named_groups
+from quiredist.cli.knowledge import named_groups
 from quiredist.io.names import column_key
-from quiredist.runs.folder import tsv_text
+from quiredist.runs.tables import tsv_text
 
 PARTS = {
     "figure2": ("Methods", ["quire", "ogl", "lasso", "svm", "ridge"]),

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from numba.core import event
 
 from quiredist.jit import inner, kernel
@@ -42,6 +43,7 @@ print(json.dumps([len(compiled.buffer), signatures]))
 """
 
 
+@pytest.mark.slow
 def test_a_second_process_and_other_sizes_types_and_layouts_compile_nothing():
     def run(inputs):
         done = subprocess.run([sys.executable, "-c", FITS, inputs], capture_output=True, text=True)

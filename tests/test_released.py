@@ -44,6 +44,7 @@ def test_stores_hold_what_was_imported(released):
     assert len(qd.scan(with_probes, "class", progress=False).pairs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*MODELS, "scan", "run/evaluate"])
 def test_result_folders_load_and_are_reported(released, name, capsys):
     assert repr(qd.job(released / name).result())

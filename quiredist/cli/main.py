@@ -9,17 +9,22 @@ from typing import Annotated
 import typer
 
 from quiredist import __version__
-from quiredist.cli.cancel import cancel_command
-from quiredist.cli.demo import demo_command
-from quiredist.cli.enrich import enrich_command
-from quiredist.cli.evaluate import evaluate_command
-from quiredist.cli.fit import fit_command
-from quiredist.cli.import_ import import_command
-from quiredist.cli.info import info_command
-from quiredist.cli.predict import predict_command
-from quiredist.cli.report import report_command
-from quiredist.cli.run import run_command
-from quiredist.cli.scan import scan_command
+from quiredist.cli.analyses import (
+    demo_command,
+    evaluate_command,
+    fit_command,
+    run_command,
+    scan_command,
+)
+from quiredist.cli.files import (
+    cancel_command,
+    enrich_command,
+    import_command,
+    info_command,
+    predict_command,
+    report_command,
+)
+from quiredist.cli.flags import with_flags
 from quiredist.errors import InputError
 
 app = typer.Typer(
@@ -29,17 +34,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command("demo")(demo_command)
-app.command("run")(run_command)
-app.command("import")(import_command)
-app.command("info")(info_command)
-app.command("cancel")(cancel_command)
-app.command("scan")(scan_command)
-app.command("fit")(fit_command)
-app.command("predict")(predict_command)
-app.command("evaluate")(evaluate_command)
-app.command("enrich")(enrich_command)
-app.command("report")(report_command)
+for command in (
+    *(demo_command, run_command, import_command, info_command, cancel_command, scan_command),
+    *(fit_command, predict_command, evaluate_command, enrich_command, report_command),
+):
+    app.command(command.__name__.removesuffix("_command"))(with_flags(command))
 
 
 def _show_version(wanted: bool) -> None:

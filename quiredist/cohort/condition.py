@@ -1,6 +1,5 @@
 """Chooses samples by a condition such as `40 <= CA125 <= 100`. The text is parsed, never run."""
 
-import logging
 import operator
 import re
 from collections.abc import Callable
@@ -11,10 +10,8 @@ import xarray as xr
 
 from quiredist.cohort.dataset import annotation_names
 from quiredist.cohort.sheet import typed
-from quiredist.errors import InputError
+from quiredist.errors import InputError, log
 from quiredist.io.names import as_text, column_key, listing
-
-log = logging.getLogger("quiredist")
 
 MAX_LENGTH = 10_000
 _TOKEN = re.compile(r"""\s*("[^"]*"|'[^']*'|`[^`]*`|[<>!=]=|[<>=,&|≤≥]|[^\s<>!=,&|≤≥"'`]+|\S)""")

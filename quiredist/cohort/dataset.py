@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import xarray as xr
 
+from quiredist.cohort.gene_index import unique_gene_names
 from quiredist.errors import InputError
-from quiredist.io.names import unique_gene_names
 from quiredist.io.numbers import describe_bad_value
 
 DIMS = ("sample", "gene")

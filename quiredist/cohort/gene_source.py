@@ -24,10 +24,6 @@ class GeneSource:
     def n_genes(self) -> int:
         return len(self.names)
 
-    @property
-    def in_memory(self) -> bool:
-        return isinstance(self.values, np.ndarray)
-
     def block(self, index: Selection) -> np.ndarray:
         """A new C-ordered float64 array [gene, sample], NaN where missing."""
         if isinstance(self.values, np.ndarray):

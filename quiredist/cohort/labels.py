@@ -1,6 +1,5 @@
 """Class labels and other per-sample columns, checked before any long work."""
 
-import logging
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -18,11 +17,9 @@ from quiredist.cohort.polarity import is_first_positive
 from quiredist.cohort.reading.layout import is_label
 from quiredist.cohort.reading.read import read
 from quiredist.cohort.sheet import match_samples, typed
-from quiredist.errors import InputError
+from quiredist.errors import InputError, log
 from quiredist.io.arrow import as_pandas
 from quiredist.io.names import as_text, column_key, listing
-
-log = logging.getLogger("quiredist")
 
 MIN_CLASS_SIZE = 3
 _FEW_NUMBERS = 10  # a numeric column with more values may be a measurement

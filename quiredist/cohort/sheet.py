@@ -1,6 +1,5 @@
 """The sample sheet: reading it, and matching its rows to the samples of a matrix."""
 
-import logging
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -11,15 +10,13 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from quiredist.errors import InputError
+from quiredist.errors import InputError, log
 from quiredist.io.arrow import as_pandas
 from quiredist.io.formats.cbioportal import clinical_tables, join_patients
 from quiredist.io.formats.cls import is_cls, read_cls
 from quiredist.io.names import as_text, check_sample_names, column_key, listing, repeats
 from quiredist.io.numbers import MISSING, MISSING_NUMBER, BadCell, DecimalMark, is_number
 from quiredist.io.text import open_text_table
-
-log = logging.getLogger("quiredist")
 
 _MATCHED_PER_LEFTOVER = 4  # where both sides have extra names
 

@@ -35,7 +35,7 @@ from quiredist.io.storage import full_address, is_occupied, move_folder, remove_
 from quiredist.io.text import locate
 
 _VALUES_PER_CHUNK = 2**19
-_MAX_GENES_PER_CHUNK = 1024
+MAX_GENES_PER_CHUNK = 1024
 _WRITER_KEY = "written_by"  # set first, so that even an unfinished store is known as ours
 
 
@@ -180,7 +180,7 @@ class _ExpressionWriter:
     ) -> None:
         # A power of two, so that the usual tile sizes start on a chunk's edge.
         fitting = max(1, _VALUES_PER_CHUNK // n_samples)
-        n_genes = min(_MAX_GENES_PER_CHUNK, 1 << (fitting.bit_length() - 1))
+        n_genes = min(MAX_GENES_PER_CHUNK, 1 << (fitting.bit_length() - 1))
         self.array = group.create_array(
             name,
             shape=(n_samples, 0),

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -11,27 +10,19 @@ import numpy as np
 import xarray as xr
 
 from quiredist.cohort.design import Design
-from quiredist.cohort.design.completion import complete_design
+from quiredist.cohort.design.completion import Note, complete_design
 from quiredist.cohort.design.confounders import class_difference, is_tied
-from quiredist.cohort.design.reading import DesignOptions, Samples, read_design
+from quiredist.cohort.design.reading import Samples, read_design
 from quiredist.cohort.design.record import GIVEN
 from quiredist.cohort.gene_source import GeneSource
 from quiredist.cohort.labels import Labelled
 from quiredist.cohort.preparation.counts import TRANSCRIPTOME_GENES, even_depth, thinned
-from quiredist.cohort.preparation.fitted import Steps
 from quiredist.cohort.preparation.overview import Overview, look_over
 from quiredist.cohort.preparation.probes import Measured, Probes, measured
-from quiredist.cohort.preparation.transform import (
-    LOG_CPM,
-    NO_TRANSFORM,
-    checked_totals,
-    library_rows,
-    transformed,
-)
-from quiredist.errors import InputError
+from quiredist.cohort.preparation.transform import checked_totals, library_rows, transformed
+from quiredist.errors import InputError, log
 from quiredist.io.names import listing
-
-log = logging.getLogger("quiredist")
+from quiredist.options.shared import LOG_CPM, NO_TRANSFORM, DesignOptions, Steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +35,9 @@ class PreparedData:
     steps: Steps
     library: dict[str, float] | None  # for log CPM: each row's share of all counts
 
-    def sentence(self) -> str:
-        return self.steps.sentence(self.probes is not None)
-
 
 @dataclass(frozen=True, eq=False)
-class PreparedStudy:
+class Study:
     samples: Samples
     data: PreparedData
 
@@ -63,7 +51,7 @@ class PreparedStudy:
         return {
             "classes": self.design.outcome.sizes(),
             "unlabelled_samples": self.samples.labelled.n_unlabelled,
-            "preparation": self.data.sentence(),
+            "preparation": self.data.steps.sentence(self.data.probes is not None),
             "design": asdict(self.samples.record),
         }
 
@@ -93,17 +81,26 @@ def hashed(arrays: Mapping[str, np.ndarray]) -> dict[str, str]:
     }
 
 
-def prepare_study(known: Labelled, options: DesignOptions, steps: Steps) -> PreparedStudy:
+def prepare_study(
+    known: Labelled, options: DesignOptions, steps: Steps, note: Note = log.warning
+) -> Study:
     samples = read_design(known, options)
     order, cohort = samples.order, samples.labelled.cohort
     rows = measured(cohort)
     overview = look_over(rows.source, order, samples.design.labels[order])
     if len(copies := rows.source.names[overview.label_copies]):
-        log.warning(f"{listing(copies)} in the matrix is the label, and so is no gene.")
+        note(f"{listing(copies)} in the matrix is the label, and so is no gene.")
         cohort = cohort.isel(gene=~np.isin(cohort["gene"].values, copies))
         rows = measured(cohort)
-    samples = complete_design(samples, options, overview.profiles)
-    steps = replace(steps, transform=_transform(steps.transform, overview, rows, options))
+    samples = complete_design(samples, options, overview.profiles, note)
+    if steps.transform == NO_TRANSFORM:
+        steps = replace(steps, transform=None)
+    elif steps.transform is None and _needs_log_cpm(overview, rows, options):
+        steps = replace(steps, transform=LOG_CPM)
+        note(
+            "The values are sequencing counts, and so become log2(counts per million + 1). "
+            "--transform none keeps them as they are."
+        )
 
     depth, depth_differs, design = None, False, samples.design.take(order)
     if overview.is_counts and steps.transform == LOG_CPM:
@@ -118,22 +115,12 @@ def prepare_study(known: Labelled, options: DesignOptions, steps: Steps) -> Prep
         label_copies=copies.tolist(),
     )
     data = _prepare_data(cohort, rows, steps, depth, order)
-    return PreparedStudy(replace(samples, record=record), data)
+    return Study(replace(samples, record=record), data)
 
 
-def _transform(
-    asked: str | None, overview: Overview, rows: Measured, options: DesignOptions
-) -> str | None:
-    if asked is not None:
-        return None if asked == NO_TRANSFORM else asked
-    # Sums follow the number of cells, however few the genes.
-    if options.pseudobulk or (overview.is_counts and rows.source.n_genes >= TRANSCRIPTOME_GENES):
-        log.warning(
-            "The values are sequencing counts, and so become log2(counts per million + 1). "
-            "--transform none keeps them as they are."
-        )
-        return LOG_CPM
-    return None
+def _needs_log_cpm(overview: Overview, rows: Measured, options: DesignOptions) -> bool:
+    """Sums follow the number of cells, however few the genes."""
+    return options.pseudobulk or (overview.is_counts and rows.source.n_genes >= TRANSCRIPTOME_GENES)
 
 
 def _prepare_data(

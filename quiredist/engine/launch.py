@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from copy import copy
 from importlib import import_module
 from typing import Any
 
@@ -11,11 +10,9 @@ from threadpoolctl import threadpool_limits
 
 from quiredist.engine.runner import Runner, ThreadRunner
 from quiredist.engine.signals import signals_as_exits
-from quiredist.errors import InputError, check_choice
-from quiredist.runs.journal import Journal
+from quiredist.errors import InputError
 
 MAX_WORKERS = 4096
-CLUSTERS = ("slurm", "kubernetes")
 
 
 @contextmanager
@@ -27,13 +24,8 @@ def open_runner(
 ) -> Iterator[Runner]:
     """`client` is a Dask client or a scheduler's address; `cluster` names a kind to start.
 
-    With neither, local threads work. A runner as `client` lends its workers to one stage of a run.
+    With neither, local threads work.
     """
-    if isinstance(client, Runner):
-        stage = copy(client)
-        stage.progress, stage.journal = progress, Journal()
-        yield stage
-        return
     check_runner_choice(workers, client, cluster)
     with threadpool_limits(1), ExitStack() as stack:
         if cluster is not None:
@@ -55,8 +47,6 @@ def open_runner(
 
 
 def check_runner_choice(workers: int | None, client: Any, cluster: str | None) -> None:
-    if cluster is not None:
-        check_choice("--cluster", cluster, CLUSTERS)
     if cluster is not None and client is not None:
         raise InputError("--cluster starts a scheduler of its own. Leave out --scheduler.")
     if workers is not None and (client is not None or cluster is not None):

@@ -1,6 +1,5 @@
 """Saves a runner's journal in the result folder as the run goes, and loads it for the next try."""
 
-import logging
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -13,15 +12,13 @@ from quiredist import __version__
 from quiredist.engine.progress import duration
 from quiredist.engine.runner import Runner
 from quiredist.engine.signals import signals_as_exits
-from quiredist.errors import InputError
+from quiredist.errors import InputError, log
 from quiredist.io.storage import NO_ROOM, write_error
 from quiredist.runs.checkpoints import CheckpointFiles
 from quiredist.runs.codec import decode, encode, fingerprint
 from quiredist.runs.folder import CHECKPOINTS, ResultFolder
 from quiredist.runs.journal import Journal, Ledger
 from quiredist.runs.lease import LeaseLost, confirm_held
-
-log = logging.getLogger("quiredist")
 
 SECONDS_BETWEEN_SAVES = 10.0
 MAX_SHARE_OF_TIME = 0.05  # a journal that is slow to save is saved less often
@@ -31,15 +28,12 @@ _FORMAT = 1
 
 @contextmanager
 def checkpointing(
-    runner: Runner, folder: ResultFolder | None, overwrite: bool, layout: str = ""
+    runner: Runner, folder: ResultFolder, overwrite: bool, layout: str = ""
 ) -> Iterator[bool]:
     """Gives the runner a journal, after `folder.begin`. Yields whether earlier work was found.
 
     `layout` describes how the work is cut into tasks, where the run's parameters leave that open.
     """
-    if folder is None:
-        yield False
-        return
     saver = _Saver(folder, layout, overwrite)
     runner.journal = Journal(saver.ledger)
     try:
@@ -49,6 +43,8 @@ def checkpointing(
         if error.errno not in NO_ROOM:
             raise
         raise write_error(folder.url, error) from error
+    finally:
+        runner.journal = Journal()
 
 
 class _Saver:

@@ -1,6 +1,5 @@
 """Runs a stream of tasks on local threads or a Dask cluster, a bounded number at a time."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,10 +11,10 @@ from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 
 from quiredist.engine.progress import progress_meter
+from quiredist.errors import log
 from quiredist.runs.journal import Journal, Reduction
 from quiredist.runs.lease import stage_reporter
 
-log = logging.getLogger("quiredist")
 State = TypeVar("State")
 
 TASKS_PER_THREAD = 3  # one running, and enough waiting that no thread idles on the driver

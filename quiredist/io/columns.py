@@ -16,7 +16,7 @@ from quiredist.io.names import listing
 from quiredist.io.text import MAX_LINE, Line, extent, numbered_lines, open_text, split_cells
 
 MAX_ROWS = 50_000_000
-_BLOCK = 2**22  # characters
+BLOCK = 2**22  # characters
 _HEAD_LINES = 200
 _PADDING = ' \t"\xa0'
 _COMMENT = ("#", "!")
@@ -40,7 +40,7 @@ class Rows:
             for _ in range(self.first_line - 1):
                 text.readline(MAX_LINE)
             number = self.first_line
-            while block := text.read(_BLOCK):
+            while block := text.read(BLOCK):
                 block += text.readline(MAX_LINE)
                 lines = block.count("\n") + (not block.endswith("\n"))
                 if number + lines - self.first_line > MAX_ROWS:
@@ -61,7 +61,7 @@ class Rows:
         try:
             table = csv.read_csv(
                 pa.py_buffer(block.encode()),
-                csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * _BLOCK),
+                csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * BLOCK),
                 csv.ParseOptions(delimiter=self.separator),
                 csv.ConvertOptions(column_types=kept, include_columns=list(kept)),
             )

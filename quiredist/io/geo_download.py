@@ -1,7 +1,6 @@
 """Downloads the files of a GEO accession from NCBI, and keeps them in the user's cache."""
 
 import gzip
-import logging
 import os
 import re
 import shutil
@@ -16,9 +15,7 @@ from urllib.request import Request, urlopen
 
 from platformdirs import user_cache_path
 
-from quiredist.errors import InputError
-
-log = logging.getLogger("quiredist")
+from quiredist.errors import InputError, log
 
 TIMEOUT_SECONDS = 60.0  # of silence, so a slow download that keeps going is not cut off
 WAITS_SECONDS = (1.0, 4.0, 10.0)  # before each further try

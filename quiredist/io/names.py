@@ -1,20 +1,13 @@
 """Names of samples, genes and annotation columns, and how messages list them."""
 
-import logging
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from hashlib import sha256
-from itertools import count
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from quiredist.errors import InputError
-
-log = logging.getLogger("quiredist")
-
-_VALUES_PER_READ = 2**21
+from quiredist.errors import InputError, log
 
 _MONTH = r"(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sept?|o[ck]t|nov|de[cz])"
 _DATE = re.compile(
@@ -57,11 +50,6 @@ def as_text(value: object) -> str:
     return str(value)
 
 
-def are_positions(names: Iterable[str]) -> bool:
-    """Whether these only count an array's columns."""
-    return all(name == str(position) for position, name in enumerate(names))
-
-
 def repeats(names: Iterable[str]) -> list[str]:
     return [name for name, times in Counter(names).items() if times > 1]
 
@@ -94,40 +82,6 @@ def column_key(name: object) -> str:
     """An annotation column's name in a form that xarray, zarr and file systems can hold."""
     key = _UNSAFE.sub("_", as_text(name)).strip("._")
     return f"{key}_" if key in ("sample", "gene", "expression") else key
-
-
-def unique_gene_names(
-    genes: Sequence[str], samples: Sequence[str], values_of: Callable[[list[int]], np.ndarray]
-) -> tuple[list[str], int]:
-    """Number the genes that share a name (TP53#1, TP53#2), highest mean first, and count them.
-
-    `values_of(positions)` gives [sample, gene]. The numbers follow from the values alone, so
-    they survive a reordering of genes or samples.
-    """
-    names = [name or "unnamed" for name in genes]
-    counts = Counter(names)
-    positions = [i for i, name in enumerate(names) if counts[name] > 1]
-    if not positions:
-        return names, 0
-
-    by_sample_name = np.argsort(samples)
-    sharing = defaultdict(list)
-    step = max(1, _VALUES_PER_READ // len(samples))
-    for start in range(0, len(positions), step):
-        batch = positions[start : start + step]
-        for i, column in zip(batch, values_of(batch).T, strict=True):
-            values = np.nan_to_num(column[by_sample_name].astype(np.float64)) + 0.0
-            sharing[names[i]].append((-values.mean(), sha256(values).digest(), i))
-
-    for name, ranked in sharing.items():
-        free = (new for k in count(1) if (new := f"{name}#{k}") not in counts)
-        for *_, i in sorted(ranked):
-            names[i] = next(free)
-    log.warning(
-        f"{len(positions):,} genes share a name with another ({listing(sharing, 3)}). "
-        "They stay apart as NAME#1, NAME#2, highest mean first."
-    )
-    return names, len(positions)
 
 
 def words_of(text: str) -> list[str]:

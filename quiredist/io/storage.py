@@ -3,11 +3,13 @@
 import errno
 import os
 import posixpath
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import fsspec.config
 from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
@@ -16,6 +18,10 @@ from quiredist.io.s3 import is_s3
 from quiredist.io.text import locate
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_USER_IN_URL = re.compile(r"(?<=://)[^/\s@]+@")
+_QUERY_IN_URL = re.compile(r"(://[^\s?]{1,2048}\?)[^\s'\"]+")  # a signed URL's signature
+_SECRET_NAME = re.compile(r"secret|token|password|(^|access_|api_)key", re.IGNORECASE)
+_SHORTEST_SECRET = 8  # shorter values are settings, such as "true"
 
 
 def folder_url(out: str | os.PathLike[str]) -> str:
@@ -108,3 +114,11 @@ def _objects(fs: AbstractFileSystem, path: str) -> list[str]:
     """Some servers go on listing a folder for a while after its last object has gone."""
     found = fs.find(path, detail=True)
     return [name for name, entry in found.items() if entry.get("type") == "file"]
+
+
+def redact(text: str) -> str:
+    settings = {**os.environ, **fsspec.config.conf.get("s3", {})}
+    for name, value in settings.items():
+        if _SECRET_NAME.search(name) and len(str(value)) >= _SHORTEST_SECRET:
+            text = text.replace(str(value), "***")
+    return _QUERY_IN_URL.sub(r"\1***", _USER_IN_URL.sub("***@", text))

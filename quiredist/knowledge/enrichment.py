@@ -1,6 +1,5 @@
 """Over-representation of gene lists in gene sets, with the measured genes as background."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from copy import copy
@@ -12,14 +11,12 @@ import pandas as pd
 import scipy  # loads its statistics, which are slow to import, on first use
 from scipy import sparse
 
-from quiredist.errors import InputError
+from quiredist.cohort.gene_index import GeneIndex, gene_of
+from quiredist.errors import InputError, log
 from quiredist.io.names import as_text, listing
 from quiredist.knowledge.gene_sets import GeneSet, check_descriptions
-from quiredist.knowledge.matching import GeneIndex, gene_of
 from quiredist.knowledge.sources import named_gene_sets
 from quiredist.stats.significance import SIGNIFICANCE_LEVEL
-
-log = logging.getLogger("quiredist")
 
 _SETS_SHOWN = 10
 COLUMNS = [

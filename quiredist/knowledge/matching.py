@@ -3,15 +3,14 @@
 import hashlib
 import json
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from quiredist.cohort.gene_index import GeneIndex
 from quiredist.errors import InputError
 from quiredist.io.columns import counted
 from quiredist.io.names import as_text, listing
@@ -25,7 +24,7 @@ Group = tuple[str, np.ndarray]  # a name, and sorted positions
 
 
 @dataclass(frozen=True, eq=False)
-class Collection:
+class GroupCollection:
     """Distinct, non-empty groups of genes and of edges. Genes in no set are in `ungrouped` only."""
 
     names: list[str]
@@ -45,9 +44,9 @@ class Knowledge:
     edges: np.ndarray  # all edges between measured genes
     given: dict[str, int]  # counts from before the matching
     left_out: list[str] = field(default_factory=list)  # what the readers dropped, as sentences
-    _made: dict[tuple[str, ...], Collection] = field(default_factory=dict, repr=False)
+    _made: dict[tuple[str, ...], GroupCollection] = field(default_factory=dict, repr=False)
 
-    def collection(self, name: str | None = None) -> Collection:
+    def collection(self, name: str | None = None) -> GroupCollection:
         """The groups of one collection, or of all together. `bp` also finds `go_bp`."""
         chosen = tuple(self.sets) if name is None else (self._find(name),)
         if chosen not in self._made:
@@ -108,7 +107,7 @@ class Knowledge:
             )
         return found[0]
 
-    def _collect(self, sets: list[Group]) -> Collection:
+    def _collect(self, sets: list[Group]) -> GroupCollection:
         names, members = _merge_identical(sets)
         grouped = np.concatenate([np.empty(0, np.int64), *members])
         ungrouped = np.setdiff1d(np.arange(len(self.genes)), grouped)
@@ -126,7 +125,7 @@ class Knowledge:
             edges = self.edges[used]
             by_set = np.split(positions.astype(np.int64), holds_both.indptr[1:-1])
             edge_names, edge_members = _merge_identical(zip(names, by_set, strict=True))
-        return Collection(
+        return GroupCollection(
             names, members, edges, edge_members, edge_names, self.descriptions, ungrouped
         )
 
@@ -157,44 +156,6 @@ def match_knowledge(genes: Iterable[Any], groups: Any = None, network: Any = Non
         "matched_ignoring_case": len(index.by_case_only),
     }
     return Knowledge(names, sets, descriptions, edges, counts, left_out)
-
-
-def gene_of(column: str) -> str:
-    """`TP53` for `TP53#2`."""
-    return re.sub(r"#\d+$", "", column)
-
-
-class GeneIndex:
-    """Finds the columns of a gene: `TP53` stands for `TP53#1`, `TP53#2`, … in that order."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self.names = names
-        self.by_case_only: set[str] = set()
-        self._exact: dict[str, list[int]] = defaultdict(list)
-        for i in sorted(range(len(names)), key=lambda i: (len(names[i]), names[i])):
-            for name in {names[i], gene_of(names[i])}:
-                self._exact[name].append(i)
-        self._spellings = defaultdict(list)
-        for name in self._exact:
-            self._spellings[name.casefold()].append(name)
-
-    def is_measured(self, name: str) -> bool:
-        return name in self._exact
-
-    def positions(self, name: str) -> list[int]:
-        if name in self._exact:
-            return self._exact[name]
-        spellings = self._spellings.get(name.casefold(), ())
-        if len(spellings) != 1:
-            return []
-        self.by_case_only.add(name)
-        return self._exact[spellings[0]]
-
-    def no_overlap(self, problem: str, theirs: Iterable[str], cure: str = "") -> InputError:
-        return InputError(
-            f"{problem} Its genes are named like {listing(islice(theirs, 5))}; the data's like "
-            f"{listing(self.names[:5])}. Use the same kind of identifier in both{cure}."
-        )
 
 
 def _match_sets(collection: str, sets: list[GeneSet], index: GeneIndex) -> list[Group]:

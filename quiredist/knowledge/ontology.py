@@ -1,6 +1,5 @@
 """Gene Ontology terms from an OBO file, and their genes from a GAF."""
 
-import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -11,13 +10,11 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 import pyarrow.compute as pc
 
-from quiredist.errors import InputError
+from quiredist.errors import InputError, log
 from quiredist.io.columns import Numbering, Rows, extract, find_row, first_data_line, head_lines
 from quiredist.io.names import listing
 from quiredist.io.text import numbered_lines
 from quiredist.knowledge.species import MIXED, keep_species
-
-log = logging.getLogger("quiredist")
 
 _ASPECTS = {
     "biological_process": ("bp", "p"),

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from quiredist.cohort.gene_index import gene_of
 from quiredist.errors import InputError
 from quiredist.io.arrow import as_pandas
 from quiredist.io.names import as_text, listing
@@ -75,7 +76,7 @@ class _Namer:
 
     def __init__(self, genes: Sequence[str], what: str) -> None:
         self.genes, self.what = genes, what
-        self.by_number = all(gene.partition("#")[0].isdigit() for gene in genes)
+        self.by_number = all(gene_of(gene).isdigit() for gene in genes)
 
     def name(self, gene: Any) -> str:
         if isinstance(gene, bool | np.bool_):

@@ -1,16 +1,18 @@
 """A fitted classifier: scorers of one class against the rest, and their calibration."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from scipy.special import log_expit, softmax
 
-from quiredist.cohort.preparation.fitted import Preparation, Steps
+from quiredist.cohort.preparation.fitted import Preparation
 from quiredist.io.names import listing
 from quiredist.models.scorers.grids import GRID
+from quiredist.models.scorers.linear import LinearScorer
+from quiredist.options.shared import Steps
 from quiredist.stats.calibration import Calibration
 
 _SHOWN = 5
@@ -27,6 +29,13 @@ class Scorer(Protocol):
 
     @property
     def size(self) -> int: ...
+
+    @property
+    def n_pairs(self) -> int: ...
+
+    @property
+    def linear(self) -> LinearScorer:
+        """Its genes and products, as terms for a table."""
 
     def scores(self, x: np.ndarray) -> np.ndarray: ...
 
@@ -57,10 +66,10 @@ class Model:
     classes: tuple[str, ...]
     preparation: Preparation = field(repr=False)
     parts: tuple[ClassModel, ...] = field(repr=False)
-    # From a model file: where genes that share a name stood in the training's matrix.
-    repeated_names: dict[str, Any] | None = field(default=None, repr=False)
-    steps: Steps = field(default=Steps(), repr=False)
+    steps: Steps = field(repr=False)
     probes: Sequence[str] | np.ndarray | None = field(default=None, repr=False)
+    # From a model file: where genes that share a name stood in the training's matrix.
+    repeated_names: Mapping[str, Any] | None = field(default=None, repr=False)
     # For log CPM: the rows that a library size sums over, with their shares of the training's.
     library: dict[str, float] | None = field(default=None, repr=False)
     # For a pseudobulk: the patients' column, and then the label's if it had a name.

@@ -1,36 +1,57 @@
 """Models as JSON. docs/model-format.md is the specification."""
 
-import hashlib
-import json
 import os
-import re
-from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypedDict
 
+import msgspec
 import numpy as np
 
 from quiredist import __version__
-from quiredist.cohort.preparation.fitted import Preparation, Steps
-from quiredist.cohort.preparation.transform import LOG_CPM
+from quiredist.cohort.gene_index import are_positions, gene_of, order_digest
+from quiredist.cohort.preparation.fitted import Preparation
 from quiredist.errors import InputError
-from quiredist.io.names import are_positions
 from quiredist.io.text import locate, open_text
 from quiredist.models.model import ClassModel, Model
 from quiredist.models.scorers.grids import GridScorer
 from quiredist.models.scorers.linear import LinearScorer
 from quiredist.models.scorers.svc import SvcScorer
+from quiredist.options.shared import LOG_CPM, Steps
 from quiredist.stats.calibration import Calibration
 
 FORMAT = "quiredist-model"
 FORMAT_VERSION = 1
 MODEL = "model.json"
-SCORERS: dict[str, Any] = {
-    SvcScorer.kind: SvcScorer,
-    LinearScorer.kind: LinearScorer,
-    GridScorer.kind: GridScorer,
-}
-COPY_NUMBER = re.compile(r"#\d+$")  # as `read` gives to genes that share a name
+SCORERS: dict[str, Any] = {"svc": SvcScorer, "linear": LinearScorer, "linear+grids": GridScorer}
+
+
+class _Gene(msgspec.Struct):
+    mean: float
+    spread: float
+    probe: str | None
+
+
+class _Part(msgspec.Struct):
+    name: str = msgspec.field(name="class")
+    tuned: dict[str, Any]
+    calibration: Calibration
+    kind: str
+
+
+class _RepeatedNames(TypedDict):
+    order_sha256: str
+    positions: dict[str, int]
+
+
+class _File(msgspec.Struct):
+    method: str
+    classes: tuple[str, ...]
+    models: list[_Part]
+    genes: dict[str, _Gene]
+    repeated_names: _RepeatedNames | None
+    library: dict[str, float] | None
+    summed_by: tuple[str, ...] = ()
+    unnamed_columns: int | None = None
 
 
 def to_json(model: Model) -> dict[str, Any]:
@@ -43,10 +64,7 @@ def to_json(model: Model) -> dict[str, Any]:
         "written_by": f"quiredist {__version__}",
         "method": model.method,
         "classes": list(model.classes),
-        "where": model.steps.where,
-        "transform": model.steps.transform,
-        "missing": model.preparation.missing,
-        "top_variable": model.steps.top_variable,
+        **vars(model.steps),
         "models": [
             {
                 "class": model.classes[part.target],
@@ -100,16 +118,10 @@ def read_model(path: str | os.PathLike[str]) -> Model:
             return from_json(None, address)
         text = start + file.read()
     try:
-        record = json.loads(text)
+        record = msgspec.json.decode(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{address} is not valid JSON ({error}). Copy or fit it again.") from error
     return from_json(record, address)
-
-
-def order_digest(genes: Sequence[str] | np.ndarray) -> str:
-    """Equal for two matrices whose genes come in the same order, however copies were numbered."""
-    names = "\n".join(COPY_NUMBER.sub("", gene) for gene in genes)
-    return hashlib.sha256(names.encode()).hexdigest()
 
 
 def _unnamed_columns(model: Model) -> int | None:
@@ -120,50 +132,36 @@ def _unnamed_columns(model: Model) -> int | None:
 
 def _repeated_names(model: Model) -> dict[str, Any] | None:
     names, used = model.columns, model.column_of_gene[model.used_genes]
-    positions = {str(names[c]): int(c) for c in used if COPY_NUMBER.search(names[c])}
+    positions = {str(names[c]): int(c) for c in used if gene_of(names[c]) != names[c]}
     return {"order_sha256": order_digest(names), "positions": positions} if positions else None
 
 
 def _model(record: dict[str, Any]) -> Model:
-    json.dumps(record, allow_nan=False)  # refuses NaN and infinity, wherever they are
-    classes, genes = tuple(map(str, record["classes"])), list(record["genes"])
-    positions = {gene: g for g, gene in enumerate(genes)}
-    codes = {name: code for code, name in enumerate(classes)}
-    means, spreads = (
-        np.array([float(gene[key]) for gene in record["genes"].values()])
-        for key in ("mean", "spread")
-    )
+    read, steps = msgspec.convert(record, _File), Steps.of(record)
+    positions = {gene: g for g, gene in enumerate(read.genes)}
+    codes = {name: code for code, name in enumerate(read.classes)}
     parts = tuple(
-        ClassModel(
-            codes[part["class"]],
-            SCORERS[part["kind"]].from_json(part, positions),
-            Calibration(*(float(part["calibration"][key]) for key in ("slope", "offset"))),
-            dict(part["tuned"]),
-        )
-        for part in record["models"]
+        ClassModel(codes[p.name], SCORERS[p.kind].from_json(raw, positions), p.calibration, p.tuned)
+        for p, raw in zip(read.models, record["models"], strict=True)
     )
-    targets = [1] if len(classes) == 2 else list(range(max(len(classes), 2)))
+    targets = [1] if len(codes) == 2 else list(range(max(len(codes), 2)))
     if [part.target for part in parts] != targets:
         raise ValueError("its models do not match its classes")
-    if repeated := record["repeated_names"]:
-        places = {gene: int(place) for gene, place in repeated["positions"].items()}
-        repeated = {"order_sha256": repeated["order_sha256"], "positions": places}
-    steps = Steps(*(record[key] for key in ("where", "transform", "missing", "top_variable")))
-    probes = [gene["probe"] for gene in record["genes"].values()]
-    library = None
-    if steps.transform == LOG_CPM:
-        library = {name: float(share) for name, share in record["library"].items()}
+    if "transform" not in record or (steps.transform == LOG_CPM and read.library is None):
+        raise ValueError("its transform is incomplete")
+    means, spreads = np.reshape([(g.mean, g.spread) for g in read.genes.values()], (-1, 2)).T
+    probes = [gene.probe for gene in read.genes.values()]
     return Model(
-        str(record["method"]),
-        genes,
-        classes,
-        Preparation(means, spreads, steps.missing),
+        read.method,
+        list(read.genes),
+        read.classes,
+        Preparation(means, spreads),
         parts,
-        repeated,
         steps,
         list(map(str, probes)) if any(probes) else None,
-        library,
-        tuple(map(str, record.get("summed_by", ()))),
-        None if (width := record.get("unnamed_columns")) is None else int(width),
+        read.repeated_names,
+        read.library if steps.transform == LOG_CPM else None,
+        read.summed_by,
+        read.unnamed_columns,
         is_from_file=True,
     )

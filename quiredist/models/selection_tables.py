@@ -1,16 +1,17 @@
 """The rankings and accuracy curves behind the support vector methods, as tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from quiredist.errors import InputError
 from quiredist.models.methods.forward_selection import RankedSvc
 from quiredist.models.methods.rankers import ranking
 from quiredist.models.methods.tuning import Method
-from quiredist.models.overlaps import overlaps
 from quiredist.models.training import Training
 
 CAVEAT = (
@@ -39,13 +40,13 @@ def forward_record(method: Method, training: Training) -> ForwardRecord | None:
     lists = {each: ranking(training, each, method.max_genes).genes for each in method.rankers}
     return ForwardRecord(
         {each: [str(training.genes[gene]) for gene in genes] for each, genes in lists.items()},
-        {(each, t): method.curve(training, t, each) for each in lists for t in training.targets},
+        {(each, t): method.curve(training, t, each) for each in lists for t in training.parts},
         int(np.count_nonzero(training.preparation.spreads)),
     )
 
 
 def selection_files(methods: Iterable[Method]) -> tuple[str, ...]:
-    ranks = any(isinstance(method, RankedSvc) for method in methods)
+    ranks = any(method.rankers for method in methods)
     return tuple(f"{name}.tsv" for name in _COLUMNS) if ranks else ()
 
 
@@ -75,3 +76,33 @@ def selection_tables(
             by_chance = len(lists[a]) * len(lists[b]) / max(n_candidates, 1)
             rows["overlaps"].append((repeat, fold, a, b, shared.loc[a, b], by_chance))
     return {name: pd.DataFrame(rows[name], columns=_COLUMNS[name]) for name in rows if folds}
+
+
+def overlaps(lists: Mapping[str, Any]) -> pd.DataFrame:
+    """A square table of the genes that each two lists share, with their sizes on the diagonal.
+
+    A list is a fitted selector, or genes by name or by position. A selector gives names if it was
+    fitted on a DataFrame, and positions otherwise.
+    """
+    if not isinstance(lists, Mapping):
+        raise InputError("Give the lists by name, as in overlaps({'mic': genes, 'f': selector}).")
+    sets = {name: _genes(name, genes) for name, genes in lists.items()}
+    if len({isinstance(gene, str) for genes in sets.values() for gene in genes}) > 1:
+        raise InputError(
+            "Some genes are given by name and some by position, so they cannot be compared. "
+            "Fit every selector on the same DataFrame, and give names."
+        )
+    shared = [[len(one & other) for other in sets.values()] for one in sets.values()]
+    return pd.DataFrame(shared, index=list(sets), columns=list(sets))
+
+
+def _genes(name: str, genes: Any) -> set[Any]:
+    if hasattr(genes, "get_support"):
+        named = hasattr(genes, "feature_names_in_")
+        return set(genes.get_feature_names_out() if named else genes.get_support(indices=True))
+    if isinstance(genes, str | pd.DataFrame) or not isinstance(genes, Iterable):
+        raise InputError(f"{name!r} must be a list of genes or a fitted selector.")
+    genes = list(genes)
+    if pd.api.types.infer_dtype(genes) == "boolean":
+        raise InputError(f"{name!r} holds True and False. Give the genes' names or positions.")
+    return set(genes)

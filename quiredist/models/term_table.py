@@ -11,14 +11,12 @@ import pandas as pd
 from quiredist.models.methods.tuning import Method
 from quiredist.models.model import ClassModel, Model
 from quiredist.models.scorers.grids import GRID, GridScorer
-from quiredist.models.scorers.linear import LinearScorer
-from quiredist.models.scorers.svc import SvcScorer
 from quiredist.models.training import Training
 from quiredist.solvers.products import KIND_NAMES
-from quiredist.stats.product_test import product_p_value, unexplained_variance
+from quiredist.stats.product_test import unexplained_variance
 
 # Pairs of genes. A single gene is (gene, -1), and a pair on its grid is (gene, gene, GRID).
-Selection = set[tuple[Any, ...]]
+SelectedTerms = set[tuple[Any, ...]]
 NEARLY_A_SUM = 0.05  # of a product's variance is its own
 STABLE = 0.5  # of the refits select a term
 _RESAMPLE_STREAM = 2
@@ -27,7 +25,7 @@ _GROUP_COLUMNS = ["class", "stage", "group", "description", "size", "norm", "in_
 
 def reselect(
     training: Training, method: Method, tuned: dict[int, dict[str, Any]], resample: int
-) -> dict[int, Selection]:
+) -> dict[int, SelectedTerms]:
     """By class, the terms that every stage, at the tuned settings, selects on half the patients.
 
     Resamples 2i and 2i + 1 are the two halves of one split.
@@ -43,7 +41,7 @@ def reselect(
 
 
 def term_table(
-    model: Model, training: Training, resamples: Sequence[dict[int, Selection]] = ()
+    model: Model, training: Training, resamples: Sequence[dict[int, SelectedTerms]] = ()
 ) -> pd.DataFrame:
     """One row per term; within a class, the largest weight first."""
     tables = []
@@ -73,22 +71,15 @@ def group_table(model: Model, training: Training, method: Method) -> pd.DataFram
     return pd.DataFrame(rows, columns=_GROUP_COLUMNS)
 
 
-def _linear(scorer: Any) -> LinearScorer:
-    if isinstance(scorer, GridScorer):
-        return scorer.linear
-    if isinstance(scorer, SvcScorer):
-        return scorer.listed()
-    assert isinstance(scorer, LinearScorer), "a new kind of model needs its own list of terms"
-    return scorer
-
-
-def _selection(scorer: Any) -> Selection:
+def _selection(scorer: Any) -> SelectedTerms:
     grids = scorer.grids if isinstance(scorer, GridScorer) else ()
-    pairs = zip(*_linear(scorer).terms.pairs.T.tolist(), strict=True)
+    pairs = zip(*scorer.linear.terms.pairs.T.tolist(), strict=True)
     return {*pairs, *((*grid.genes, GRID) for grid in grids)}
 
 
-def _grids_of(scorer: GridScorer, training: Training, selections: list[Selection]) -> pd.DataFrame:
+def _grids_of(
+    scorer: GridScorer, training: Training, selections: list[SelectedTerms]
+) -> pd.DataFrame:
     """A test would say nothing of a column made from the labels: the scan's q stands in."""
     rows, x = [], training.x
     for grid, weight in zip(scorer.grids, scorer.grid_weights, strict=True):
@@ -109,17 +100,20 @@ def _grids_of(scorer: GridScorer, training: Training, selections: list[Selection
     return pd.DataFrame(rows)
 
 
-def _terms_of(part: ClassModel, training: Training, selections: list[Selection]) -> pd.DataFrame:
-    scorer = _linear(part.scorer)
+def _terms_of(
+    part: ClassModel, training: Training, selections: list[SelectedTerms]
+) -> pd.DataFrame:
+    scorer = part.scorer.linear
     order = np.argsort(-np.abs(scorer.weights), kind="stable")
-    terms, x, y = scorer.terms[order], training.x, training.outcome(part.target)
+    terms, x, outcome = scorer.terms[order], training.x, training.parts[part.target]
+    groupings = training.design.stratum_of, training.design.patient_of
     tests = np.full((len(terms), 2), np.nan)
     paired = np.flatnonzero(terms.pairs[:, 1] >= 0)
     for t, column in zip(paired, terms[paired].columns(x).T, strict=True):
         genes = x[:, terms.pairs[t]]
         tests[t] = (
             unexplained_variance(column, genes),
-            product_p_value(column, genes, y, training.design),
+            outcome.product_p_value(column, genes, *groupings),
         )
     times = Counter(chain.from_iterable(selections))
     counts = np.array([times[a, b] for a, b in terms.pairs.tolist()], float)

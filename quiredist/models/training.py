@@ -1,23 +1,22 @@
 """The samples that a method may learn from, their inner folds, and what was computed on them."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
 from quiredist.cohort.design import Design
 from quiredist.cohort.preparation.fitted import fill_gaps, prepare, take_samples, usable_genes
 from quiredist.cohort.preparation.probes import Probes, gaps_and_means
+from quiredist.engine.runner import Runner
 from quiredist.errors import InputError
+from quiredist.knowledge.matching import Knowledge
+from quiredist.options.shared import Steps
 from quiredist.scores.adjust import reference_genes
 
-if TYPE_CHECKING:
-    from quiredist.engine.runner import Runner
-    from quiredist.knowledge.matching import Knowledge
-
 INNER_FOLDS = 5
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -29,63 +28,45 @@ class InnerFold:
     x: np.ndarray  # those rows, prepared with what `training` learnt
 
 
+@dataclass(eq=False, repr=False)
 class Training:
     """Everything a method may see. Methods fitted on one Training share folds and stages.
 
-    `x` is [sample, gene], and `design` describes its samples.
-    `missing` says what a NaN does: "stop", "drop" its gene, or "impute" the gene's mean.
-    `runner` is for methods that are `on_driver`, and `device` for their scans. One thread at a
-    time may use a Training. With `probes`, the columns of `x` are probes, and `self.x` has one
-    for each gene. All but the `top_variable` most variable genes are made constant.
+    `given` is [sample, gene or probe], and `design` describes its samples. `x` is [sample, gene]
+    after the `steps`, in which the genes that they leave out are constant. `runner` is for methods
+    that are `on_driver`, and `device` for their scans. One thread at a time may use a Training.
     """
 
-    def __init__(
-        self,
-        x: np.ndarray,
-        design: Design,
-        genes: Sequence[str] | np.ndarray,
-        knowledge: "Knowledge",
-        seed: int = 0,
-        runner: "Runner | None" = None,
-        missing: str = "stop",
-        device: str = "cpu",
-        probes: Probes | None = None,
-        top_variable: int | None = None,
-    ) -> None:
-        self.given = x = np.asfortranarray(x)
-        self.design = design
-        self.labels = design.labels
-        self.n_classes = design.size[1]
-        self.genes = genes
-        self.knowledge = knowledge
-        self.seed = seed
-        self.runner = runner
-        self.missing = missing
-        self.device = device
-        self.probes = probes
-        self.top_variable = top_variable
-        self.preparation, self.x = prepare(x, genes, missing, probes, top_variable)
-        self._results: dict[Hashable, Any] = {}
-        self._shared_results: dict[Hashable, Any] = {}
+    given: np.ndarray
+    design: Design
+    genes: Sequence[str] | np.ndarray
+    knowledge: Knowledge
+    seed: int = 0
+    runner: Runner | None = None
+    steps: Steps = field(default_factory=Steps)
+    device: str = "cpu"
+    probes: Probes | None = None
+    _shared_results: dict[Hashable, Any] = field(default_factory=dict)
 
-    def cached(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+    def __post_init__(self) -> None:
+        self.given, self.labels = np.asfortranarray(self.given), self.design.labels
+        self.parts = self.design.outcome.parts()  # by target
+        self.preparation, self.x = prepare(self.given, self.genes, self.steps, self.probes)
+        self._results: dict[Hashable, Any] = {}
+
+    def cached(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         if key not in self._results:
             self._results[key] = compute()
         return self._results[key]
 
-    def label_free(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+    def label_free(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Like `cached`, but shared with subsets: only for what depends on no sample."""
         if key not in self._shared_results:
             self._shared_results[key] = compute()
         return self._shared_results[key]
 
-    @property
-    def targets(self) -> range:
-        """The classes that are fitted against the rest. Of two, the second is enough."""
-        return range(1, 2) if self.n_classes == 2 else range(self.n_classes)
-
     def outcome(self, target: int) -> np.ndarray:
-        return (self.labels == target).astype(np.float64)
+        return self.parts[target].values
 
     def response(self, target: int, loss: str = "squared") -> np.ndarray:
         """What a solver fits. Least squares gets no reward for telling the strata apart."""
@@ -115,8 +96,10 @@ class Training:
     def reference(self) -> np.ndarray:
         """[gene, sample]: genes that stand for the matrix as it was before `top_variable`."""
         values = self.preparation.by_gene(self.given).T
-        usable = usable_genes(gaps_and_means(values)[0], len(self.x), self.genes, self.missing)
-        usable = np.flatnonzero(usable)
+        n_missing = gaps_and_means(values)[0]
+        usable = np.flatnonzero(
+            usable_genes(n_missing, len(self.x), self.genes, self.steps.missing)
+        )
         genes = usable[reference_genes(np.asarray(self.genes, dtype=str)[usable], len(self.x))]
         return fill_gaps(values[genes].astype(np.float64), self.preparation.means[genes, None])
 
@@ -137,20 +120,7 @@ class Training:
 
     def subset(self, rows: np.ndarray) -> "Training":
         """A training that knows only these samples, down to its probes, genes and fill values."""
-        subset = Training(
-            take_samples(self.given, rows),
-            self.design.take(rows),
-            self.genes,
-            self.knowledge,
-            self.seed,
-            self.runner,
-            self.missing,
-            self.device,
-            self.probes,
-            self.top_variable,
-        )
-        subset._shared_results = self._shared_results
-        return subset
+        return replace(self, given=take_samples(self.given, rows), design=self.design.take(rows))
 
     @property
     def inner_folds(self) -> list[InnerFold]:

@@ -36,7 +36,7 @@ class Sweep:
 
 @dataclass
 class Tally:
-    """What is left of some tiles. A pair's merit is its score, negated in a redundancy scan."""
+    """What is left of some tiles. Scores are negated in a redundancy scan."""
 
     top: TopPairs
     histogram: Histogram = field(default_factory=Histogram)
@@ -57,7 +57,7 @@ def tally_unit(blocks: GeneBlocks, sweep: Sweep, unit: range) -> Tally:
     return tally
 
 
-def best_merit_of_unit(blocks: GeneBlocks, sweep: Sweep, unit: range) -> float:
+def best_of_unit(blocks: GeneBlocks, sweep: Sweep, unit: range) -> float:
     return float(tally_unit(blocks, sweep, unit).top.best_first()[0].max(initial=-np.inf))
 
 
@@ -81,13 +81,13 @@ def tally_tile(blocks: GeneBlocks, sweep: Sweep, tile: Tile, tally: Tally) -> No
         best = blocks.score.best_of_tile(*inputs, wanted)
     tally.histogram += best.histogram
     genes = tile.rows.start + best.rows, tile.columns.start + best.columns
-    tally.top.add(best.merits, pair_ids(blocks.name_ranks, *genes))
+    tally.top.add(best.scores, pair_ids(blocks.name_ranks, *genes))
 
 
 def pair_ids(
     name_ranks: NDArray[np.int64], first: NDArray[np.intp], second: NDArray[np.intp]
 ) -> NDArray[np.int64]:
-    """Numbers that order pairs by their genes' names, so that gene order never settles a draw."""
+    """Numbers that order pairs by their genes' names, so that gene order never settles a tie."""
     a, b = name_ranks[first], name_ranks[second]
     return np.minimum(a, b) * len(name_ranks) + np.maximum(a, b)
 

@@ -12,15 +12,13 @@ from quiredist.runs.codec import fingerprint
 from quiredist.scores.explaining.explanation import ONE_GENE, SampleLevel, explain_pairs
 from quiredist.scores.explaining.gene_credit import credit_genes
 from quiredist.scores.explaining.patterns import NO_PATTERN, label_patterns
-from quiredist.scores.grid import NOT_FIXED, Grids
+from quiredist.scores.grid import Grids
 from quiredist.scores.mic import mic_scores
-from quiredist.scores.mic3d import Mic3d
 
 _SCORINGS_PER_PAIR = 50  # its grid, and the grids that its explanation tries
 _TASK_SECONDS = 0.2
 _MAX_PAIRS_PER_TASK = 250
 _FEW_GENES, _FEW_PAIRS = 16, 64
-_FIXED_GENE = {0: "a", 1: "b", NOT_FIXED: "none"}
 
 
 def describe_pairs(
@@ -75,7 +73,7 @@ def _describe(
     genes, rows = np.unique(pairs, return_inverse=True)
     rows = rows.reshape(pairs.shape)
     values = blocks.values(genes)
-    score: Any = blocks.score
+    score = blocks.score
     mic_a, mic_b = mic_scores(values, labels)[rows.T]
     if score.measures_synergy:
         grids = score.grids(values, rows, labels)
@@ -92,9 +90,7 @@ def _describe(
         "mic_a": mic_a.tolist(),
         "mic_b": mic_b.tolist(),
     }
-    if isinstance(score, Mic3d):
-        table["joint"] = (mic_a + mic_b + grids.scores).tolist()
-        table["fixed_gene"] = [_FIXED_GENE[fixed] for fixed in grids.fixed.tolist()]
+    table |= score.columns(grids, mic_a, mic_b)
     if score.measures_synergy:
         # As JSON with every digit, since a rounded cut may fall on the other side of a sample.
         for gene, column in enumerate(("cuts_a", "cuts_b")):

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import pandas as pd
 
 from quiredist.io.names import counted
+from quiredist.models.methods.catalogue import traits_of
 from quiredist.models.scorers.grids import GRID
 from quiredist.models.term_table import NEARLY_A_SUM, STABLE
 from quiredist.results.biology import candidates
-from quiredist.results.stages import Stage, Study
+from quiredist.results.scan import ScanResult
+from quiredist.results.stages import Stages
 
 YES, NO, OPEN = "yes", "no", "open"
 _NAMED = 5
 _NARROW_Q = 0.01
 _DENSE = 0.25  # of all genes
-_SELECTS_EVERY_GENE = ("ridge", "svm")
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Answer:
     """Where the page shows the evidence, if it has any."""
 
 
-def answers(study: Study) -> list[Answer]:
+def answers(study: Stages) -> list[Answer]:
     return [
         Answer("Do any pairs stand out from chance?", *_on_pairs(study.scan)),
         Answer("Do interactions predict better than single genes?", *_on_gain(study)),
@@ -36,7 +37,7 @@ def answers(study: Study) -> list[Answer]:
     ]
 
 
-def nothing_found(study: Study) -> str:
+def nothing_found(study: Stages) -> str:
     """Empty unless every test against chance failed."""
     if not study.found_nothing:
         return ""
@@ -58,10 +59,10 @@ def most_stable_first(terms: pd.DataFrame) -> pd.DataFrame:
     return terms.sort_values(["selection_frequency", "weight"], key=abs, ascending=False)
 
 
-def measures_stability(study: Study) -> bool:
+def measures_stability(study: Stages) -> bool:
     assert study.fit
-    name = study.fitted_method.split(":")[0].lower()
-    return bool(study.fit.parameters["resamples"]) and name not in _SELECTS_EVERY_GENE
+    selects = not traits_of(study.fitted_method).keeps_every_gene
+    return selects and bool(study.fit.parameters["resamples"])
 
 
 def is_nearly_a_sum(terms: pd.DataFrame) -> pd.Series:
@@ -73,10 +74,10 @@ def _named(names: pd.Series) -> str:
     return ", ".join(names.head(_NAMED)) + more
 
 
-def _on_pairs(scan: Stage | None) -> tuple[str, ...]:
+def _on_pairs(scan: ScanResult | None) -> tuple[str, ...]:
     if scan is None:
         return OPEN, "Not tested.", "This folder holds no scan of the pairs."
-    counts, pairs, detail = scan.counts, scan.tables["pairs"], scan.words["verdict"]
+    counts, pairs, detail = scan.counts, scan.pairs, scan.verdict_text
     if not counts["findings"]:
         if counts["unexamined"]:
             return OPEN, "None of those examined is a finding.", detail, "scan"
@@ -91,19 +92,19 @@ def _on_pairs(scan: Stage | None) -> tuple[str, ...]:
     return YES, f"Yes, {least}{counted(counts['findings'], 'pair')}.", detail, "scan"
 
 
-def _on_gain(study: Study) -> tuple[str, ...]:
+def _on_gain(study: Stages) -> tuple[str, ...]:
     if (evaluation := study.evaluate) is None:
         return OPEN, "Not tested.", "This folder holds no evaluation on held-out samples."
-    found, words = evaluation.counts["interactions"], evaluation.words
+    found, chance = evaluation.counts["interactions"], evaluation.chance_text
     if not evaluation.counts["above_chance"]:
-        return NO, "No. Nothing predicts clearly better than chance.", words["chance"], "models"
+        return NO, "No. Nothing predicts clearly better than chance.", chance, "models"
     tone, verdict = {
         "help": (YES, "Yes."),
         "worse": (NO, "No. Single genes predict better."),
         "unclear": (NO, "Not clearly."),
         "not compared": (OPEN, "Not compared."),
     }[found["verdict"]]
-    detail = f"{words['interactions']} {words['chance']}"
+    detail = f"{evaluation.interactions_text} {chance}"
     if study.fit:  # the advice has been followed
         detail = detail.replace(
             "`quiredist fit` tests each pair", "the model's terms show which do"
@@ -111,10 +112,10 @@ def _on_gain(study: Study) -> tuple[str, ...]:
     return tone, verdict, detail, "models"
 
 
-def _on_terms(study: Study) -> tuple[str, ...]:
+def _on_terms(study: Stages) -> tuple[str, ...]:
     if study.fit is None:
         return OPEN, "Not tested.", "This folder holds no fitted model."
-    terms, method = study.fit.tables["terms"], study.fitted_method
+    terms, method = study.fit.terms, study.fitted_method
     resamples, predicts = study.fit.parameters["resamples"], study.beats_chance(method)
     if terms.empty:
         return NO, "None.", f"The {method} model has no terms.", "terms"
@@ -137,7 +138,7 @@ def _on_terms(study: Study) -> tuple[str, ...]:
         )
         return NO, "None that can be trusted.", detail, "terms"
 
-    detail += f". {' '.join(_on_stable(stable, terms, len(candidates(study.fit.tables['genes']))))}"
+    detail += f". {' '.join(_on_stable(stable, terms, len(candidates(study.fit.genes))))}"
     count = counted(len(stable), "term")
     if is_nearly_a_sum(stable).all():
         count += ", none showing an interaction"

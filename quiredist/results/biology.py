@@ -15,7 +15,7 @@ from quiredist.stats.significance import SIGNIFICANCE_LEVEL
 
 ENRICHMENT, MODULES, EDGES = "enrichment.tsv", "modules.tsv", "network_edges.tsv"
 MARKS, GRAPHML = "pair_marks.tsv", "network.graphml"
-FILES = (ENRICHMENT, MODULES, EDGES, MARKS, GRAPHML)
+BIOLOGY_FILES = (ENRICHMENT, MODULES, EDGES, MARKS, GRAPHML)
 PAIRS_LIST = "pairs"
 _MIN_TESTED_MODULE = 3  # genes; two are just a pair
 _TOP_SETS = 3
@@ -23,6 +23,7 @@ BY_CONSTRUCTION = "enriched by construction: chosen through gene sets or a netwo
 PRESELECTED = "enriched by construction: the scan was of chosen genes"
 NO_FINDINGS = "likely noise: no pair is a finding"
 NO_BETTER_THAN_CHANCE = "likely noise: predicts no better than chance"
+STRONGEST = 100  # genes that stand for a model which keeps most genes
 
 
 def candidates(genes: pd.DataFrame) -> list[str]:
@@ -44,7 +45,7 @@ def biology_files(
     at_chance: Collection[str] = (),
     preselected: bool = False,
 ) -> dict[str, pd.DataFrame | str]:
-    """Those of `FILES` that the inputs allow: enrichment needs gene sets, and the rest pairs.
+    """The files that the inputs allow: enrichment needs gene sets, and the rest pairs.
 
     Parameters
     ----------
@@ -69,7 +70,7 @@ def biology_files(
     files: dict[str, pd.DataFrame | str] = {}
     if pairs is not None and len(pairs):
         pairs = pairs.reset_index(drop=True)
-        caveat = joined(PRESELECTED * preselected, NO_FINDINGS * (not pairs["finding"].any()))
+        caveat = _joined(PRESELECTED * preselected, NO_FINDINGS * (not pairs["finding"].any()))
         if sets is not None:
             sets = sets if scanned is None else sets.within(scanned)
             genes = pair_genes(network_pairs(pairs))
@@ -150,16 +151,18 @@ def _module_table(modules: list[list[str]], sets: MatchedSets | None) -> pd.Data
 
 def method_caveat(method: str, had_knowledge: bool, at_chance: Collection[str] = ()) -> str:
     """For the genes of a method such as `quire:m=100`."""
-    # The solvers are slow to import, and the enrichment of a scan needs none of them.
-    from quiredist.models.methods.blend import Blend
-    from quiredist.models.methods.catalogue import METHODS
-    from quiredist.models.methods.ogl import GroupLasso
-    from quiredist.models.methods.quire import Quire
+    from quiredist.models.methods.catalogue import traits_of  # a scan's enrichment needs no solver
 
-    kind = METHODS.get(method.partition(":")[0].strip().lower(), object)
-    is_guided = had_knowledge and issubclass(kind, Quire | GroupLasso | Blend)
-    return joined(BY_CONSTRUCTION * is_guided, NO_BETTER_THAN_CHANCE * (method in at_chance))
+    is_guided = had_knowledge and traits_of(method).uses_knowledge
+    return _joined(BY_CONSTRUCTION * is_guided, NO_BETTER_THAN_CHANCE * (method in at_chance))
 
 
-def joined(*caveats: str) -> str:
+def _joined(*caveats: str) -> str:
     return "; ".join(filter(None, caveats))
+
+
+def model_genes(terms: pd.DataFrame, n_measured: int) -> list[str]:
+    """The genes of a model's terms. Ridge selects nothing, so its strongest genes stand for it."""
+    by_weight = terms.sort_values("weight", key=abs, ascending=False, kind="stable")
+    genes = [gene for gene in pd.unique(by_weight[["gene_a", "gene_b"]].to_numpy().ravel()) if gene]
+    return genes[:STRONGEST] if 2 * len(genes) > n_measured > 0 else genes

@@ -1,25 +1,32 @@
 """A finished evaluation, and its summary in plain words."""
 
-import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
 from quiredist.cohort.design.record import design_sentences
 from quiredist.models.selection_tables import CAVEAT
-from quiredist.results.notebook import notebook_html
-from quiredist.runs.folder import SUMMARY
-from quiredist.stats.intervals import LEVEL
+from quiredist.results.result import (
+    COUNTS,
+    Result,
+    filled,
+    finished_record,
+    notebook_html,
+    paragraph,
+    read_counts,
+)
+from quiredist.runs.folder import SUMMARY, ResultFolder, by_stem
+from quiredist.stats.significance import SIGNIFICANCE_LEVEL
 
 TABLES = ("summary", "folds", "predictions", "comparisons")
-COUNTS = "summary.json"
-FILES = (*(f"{name}.tsv" for name in TABLES), SUMMARY, COUNTS)
+EVALUATION_FILES = (*(f"{name}.tsv" for name in TABLES), SUMMARY, COUNTS)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(Result):
+    command = "evaluate"
     summary: pd.DataFrame
     """One row for each method: AUC, accuracy, MCC and size, with intervals."""
     folds: pd.DataFrame
@@ -34,19 +41,34 @@ class Evaluation:
     """The tables `curves`, `rankings` and `overlaps`, if a method ranked genes."""
 
     @property
-    def text(self) -> str:
-        def filled(sentences: Iterator[str]) -> str:
-            text = " ".join(filter(None, sentences))
-            return textwrap.fill(text, 88, break_on_hyphens=False, break_long_words=False)
+    def cohort_text(self) -> str:
+        return paragraph(_what_was_done(self.counts))
 
-        parts = [
-            filled(what_was_done(self.counts)),
-            _table(self.summary),
-            filled(against_chance(self.summary, self.counts)),
-            filled(on_interactions(self.counts["interactions"])),
-            filled(iter([CAVEAT] if self.selection else [])),
-        ]
-        return "\n\n".join(filter(None, parts)) + "\n"
+    @property
+    def chance_text(self) -> str:
+        return paragraph(_against_chance(self.summary, self.counts))
+
+    @property
+    def baseline_text(self) -> str:
+        share = self.counts["majority_share"]
+        return f"Always naming the largest class has an accuracy of {share:.3f}."
+
+    @property
+    def interactions_text(self) -> str:
+        return paragraph(_on_interactions(self.counts["interactions"]))
+
+    @property
+    def text(self) -> str:
+        verdicts = [f"{self.chance_text} {self.baseline_text}", self.interactions_text]
+        verdicts += [CAVEAT] if self.selection else []
+        parts = filled(self.cohort_text), _table(self.summary), *map(filled, verdicts)
+        return "\n\n".join(parts) + "\n"
+
+    @classmethod
+    def load(cls, folder: ResultFolder) -> Self:
+        record, tables = finished_record(folder), by_stem(folder.read_tables())
+        main = {name: tables.pop(name) for name in TABLES}
+        return cls(**main, counts=read_counts(folder), selection=tables, record=record)
 
     def files(self) -> dict[str, Any]:
         tables = {f"{name}.tsv": getattr(self, name) for name in TABLES}
@@ -63,12 +85,14 @@ class Evaluation:
         return notebook_html(done, table, *verdicts, rows=len(table))
 
 
-def judge(summary: pd.DataFrame, comparisons: pd.DataFrame) -> dict[str, Any]:
+def judge(
+    summary: pd.DataFrame, comparisons: pd.DataFrame, blends: Collection[str] = ()
+) -> dict[str, Any]:
     """Which methods beat chance, and whether one with pairs of genes beats all without."""
     ranked = summary.sort_values("auc", ascending=False, kind="stable")
-    above_chance = list(ranked["method"][ranked["p_chance_holm"] < LEVEL])
+    above_chance = list(ranked["method"][ranked["p_chance_holm"] < SIGNIFICANCE_LEVEL])
     # A blend may win by blending alone, so it is no evidence for or against interactions.
-    is_blend = ranked["method"].str.lower() == "auto"
+    is_blend = ranked["method"].isin(blends)
     blend_has_pairs, ranked = bool((ranked["pairs"][is_blend] > 0).any()), ranked[~is_blend]
     paired, single = (list(ranked["method"][(ranked["pairs"] > 0) == has]) for has in (True, False))
     verdict: dict[str, Any] = {"with_pairs": next(iter(paired), None), "verdict": "not compared"}
@@ -78,10 +102,10 @@ def judge(summary: pd.DataFrame, comparisons: pd.DataFrame) -> dict[str, Any]:
         gains = [_gain(comparisons, paired[0], name) for name in single]
         best, word = gains[0], "unclear"
         # The best of several tries must clear a higher bar. Having to beat several needs none.
-        is_clear = max(gain["p_value"] for gain in gains) * len(paired) < LEVEL
+        is_clear = max(gain["p_value"] for gain in gains) * len(paired) < SIGNIFICANCE_LEVEL
         if best["difference"] > 0 and is_clear and paired[0] in above_chance:
             word = "help"
-        elif best["difference"] < 0 and best["p_value"] * len(single) < LEVEL:
+        elif best["difference"] < 0 and best["p_value"] * len(single) < SIGNIFICANCE_LEVEL:
             word = "worse"
         verdict |= {"verdict": word, "without_pairs": single[0], **best}
     return {"above_chance": above_chance, "interactions": verdict}
@@ -95,7 +119,7 @@ def _gain(comparisons: pd.DataFrame, a: str, b: str) -> dict[str, float]:
     return {"difference": difference, "low": low, "high": high, "p_value": float(row["p_value"])}
 
 
-def what_was_done(counts: Mapping[str, Any]) -> Iterator[str]:
+def _what_was_done(counts: Mapping[str, Any]) -> Iterator[str]:
     classes = ", ".join(f"{name}: {size:,}" for name, size in counts["classes"].items())
     yield f"{counts['samples']:,} samples ({classes}) and {counts['genes']:,} genes."
     if counts["unlabelled_samples"]:
@@ -127,7 +151,7 @@ def _table(summary: pd.DataFrame) -> str:
     return "\n".join(lines)
 
 
-def against_chance(summary: pd.DataFrame, counts: Mapping[str, Any]) -> Iterator[str]:
+def _against_chance(summary: pd.DataFrame, counts: Mapping[str, Any]) -> Iterator[str]:
     best = summary.loc[summary["auc"].idxmax()]
     p = f"{best['p_chance_holm']:.2g}" if best["p_chance_holm"] >= 1e-6 else None
     allowing = f", allowing for {len(summary)} methods" if len(summary) > 1 else ""
@@ -144,10 +168,9 @@ def against_chance(summary: pd.DataFrame, counts: Mapping[str, Any]) -> Iterator
             f"predicts with an AUC of {alone['auc']:.3f} and an accuracy of "
             f"{alone['accuracy']:.3f}."
         )
-    yield f"Always naming the largest class has an accuracy of {counts['majority_share']:.3f}."
 
 
-def on_interactions(found: Mapping[str, Any]) -> Iterator[str]:
+def _on_interactions(found: Mapping[str, Any]) -> Iterator[str]:
     if found.get("only_in_blend"):
         yield "Only the blend used pairs. To see whether they help, add quire, lasso and ridge."
         return

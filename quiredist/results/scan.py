@@ -1,24 +1,31 @@
 """A finished scan, and its summary in plain words."""
 
-import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from quiredist.cohort.design.record import design_sentences, too_few_patients
 from quiredist.io.names import counted
-from quiredist.results.notebook import notebook_html
-from quiredist.runs.folder import SUMMARY
+from quiredist.results.result import (
+    COUNTS,
+    GENES,
+    Result,
+    filled,
+    finished_record,
+    notebook_html,
+    paragraph,
+    read_counts,
+)
+from quiredist.runs.folder import SUMMARY, ResultFolder
 from quiredist.scores.explaining.explanation import SAMPLE_WIDE
 from quiredist.stats.histogram import Histogram, lower_edges
 from quiredist.stats.significance import SIGNIFICANCE_LEVEL
 
 PAIRS, HISTOGRAMS, PERMUTATIONS = "pairs.tsv", "histograms.tsv", "permutations.tsv"
-PAIR_VALUES, GENES = "pair_values.tsv", "genes.tsv"
-COUNTS, SCORES = "summary.json", "scores.zarr"
+PAIR_VALUES, ALL_SCORES = "pair_values.tsv", "scores.zarr"
 DIFFERENCE = "a difference between classes"
 """What a scan looks for if its score does not measure synergy."""
 
@@ -30,7 +37,8 @@ _BAR = f"q < {SIGNIFICANCE_LEVEL}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ScanResult:
+class ScanResult(Result):
+    command = "scan"
     pairs: pd.DataFrame
     """The best pairs, best first."""
     counts: dict[str, Any]
@@ -45,13 +53,33 @@ class ScanResult:
     """The genes that were scanned, and so could have been found."""
 
     @property
+    def cohort_text(self) -> str:
+        return paragraph(_what_was_scanned(self.counts))
+
+    @property
+    def verdict_text(self) -> str:
+        return paragraph(_what_stands_out(self.counts))
+
+    @property
     def summary(self) -> str:
-        paragraphs = [what_was_scanned(self.counts), what_stands_out(self.counts)]
-        filled = [
-            textwrap.fill(" ".join(sentences), 88, break_on_hyphens=False, break_long_words=False)
-            for sentences in paragraphs
-        ]
-        return "\n\n".join([*filled, _best_pairs(self.pairs)]) + "\n"
+        parts = filled(self.cohort_text), filled(self.verdict_text), _best_pairs(self.pairs)
+        return "\n\n".join(parts) + "\n"
+
+    @classmethod
+    def load(cls, folder: ResultFolder, findings: int | None = None) -> Self:
+        """With `findings`, the pairs are read only as far as to hold that many."""
+        record, counts = finished_record(folder), read_counts(folder)
+        others = counts["significant"] - counts["unexamined"] - counts["findings"]
+        tables = folder.read_tables([HISTOGRAMS, PERMUTATIONS, PAIR_VALUES, GENES])
+        return cls(
+            folder.read_tables([PAIRS], findings and findings + others)[PAIRS],
+            counts,
+            tables[HISTOGRAMS],
+            tables.get(PERMUTATIONS, pd.DataFrame({"best_score": []}, dtype=float)),
+            tables[PAIR_VALUES],
+            tables[GENES],
+            record=record,
+        )
 
     def files(self) -> dict[str, Any]:
         files = {
@@ -68,8 +96,7 @@ class ScanResult:
         return self.summary
 
     def _repr_html_(self) -> str:
-        paragraphs = (" ".join(told(self.counts)) for told in (what_was_scanned, what_stands_out))
-        return notebook_html(*paragraphs, self.pairs.loc[:, :"pattern"])
+        return notebook_html(self.cohort_text, self.verdict_text, self.pairs.loc[:, :"pattern"])
 
 
 def histogram_table(observed: Histogram, null: Histogram) -> pd.DataFrame:
@@ -96,7 +123,7 @@ def find_hubs(pairs: pd.DataFrame) -> list[dict[str, Any]]:
     return hubs.to_dict("records")
 
 
-def what_was_scanned(counts: Mapping[str, Any]) -> Iterator[str]:
+def _what_was_scanned(counts: Mapping[str, Any]) -> Iterator[str]:
     classes = ", ".join(f"{name}: {size:,}" for name, size in counts["classes"].items())
     genes = counted(counts["genes"], "gene")
     if counts["chosen_genes"] < counts["genes"]:
@@ -119,7 +146,7 @@ def what_was_scanned(counts: Mapping[str, Any]) -> Iterator[str]:
             yield f"{fate}: {counted(counts[key], noun)}."
 
 
-def what_stands_out(counts: Mapping[str, Any]) -> Iterator[str]:
+def _what_stands_out(counts: Mapping[str, Any]) -> Iterator[str]:
     n_found = counts["findings"]
     if not counts["significant"]:
         yield f"No pair stands out from chance at {_BAR}."

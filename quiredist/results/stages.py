@@ -1,45 +1,32 @@
-"""What a report is made from: the stages of a result folder, as plain tables and figures."""
+"""The results in one folder, which answers and reports are made from."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
 
 import pandas as pd
 
 from quiredist.cohort.design.record import design_sentences
 from quiredist.results.biology import PAIRS_LIST
+from quiredist.results.evaluation import Evaluation
+from quiredist.results.fit import FitResult
+from quiredist.results.scan import ScanResult
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
-    """A finished scan, evaluation or fit."""
-
-    run: Mapping[str, Any]
-    """Its `run.json`."""
-    counts: Mapping[str, Any]
-    """Its `summary.json`: figures and verdicts. A fit has its `model.json` here."""
-    tables: Mapping[str, pd.DataFrame]
-    """By file name, without `.tsv`."""
-    words: Mapping[str, str]
-    """The paragraphs of its own summary, so that the report and the terminal agree."""
-    path: str = ""
-    """From the report to its files, such as `scan/`."""
-
-    @property
-    def parameters(self) -> Mapping[str, Any]:
-        return self.run["parameters"]
-
-
-@dataclass(frozen=True, eq=False)
-class Study:
-    scan: Stage | None = None
-    evaluate: Stage | None = None
-    fit: Stage | None = None
+class Stages:
+    scan: ScanResult | None = None
+    evaluate: Evaluation | None = None
+    fit: FitResult | None = None
     biology: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    is_run: bool = False  # then each stage has a subfolder
+
+    def path(self, stage: str) -> str:
+        """From the folder to a stage's files."""
+        return f"{stage}/" if self.is_run else ""
 
     @property
-    def stages(self) -> list[Stage]:
+    def stages(self) -> list[ScanResult | Evaluation | FitResult]:
         return [stage for stage in (self.scan, self.evaluate, self.fit) if stage]
 
     @property
@@ -58,7 +45,7 @@ class Study:
 
     def beats_chance(self, method: str) -> bool | None:
         """The evaluation's verdict, or None if it did not try this method."""
-        if not self.evaluate or method not in set(self.evaluate.tables["summary"]["method"]):
+        if not self.evaluate or method not in set(self.evaluate.summary["method"]):
             return None
         return method in self.evaluate.counts["above_chance"]
 

@@ -1,16 +1,14 @@
 """A run's checkpoints: numbered files, each whole in itself, written once and named by checksum."""
 
 import hashlib
-import logging
 import os
 import re
 from contextlib import suppress
 
 from fsspec.implementations.local import LocalFileSystem
 
+from quiredist.errors import log
 from quiredist.io.text import locate
-
-log = logging.getLogger("quiredist")
 
 _NAME = re.compile(r"(\d{9})-([0-9a-f]{64})\.msgpack")
 

@@ -1,23 +1,34 @@
 """Values as MessagePack. Unlike pickle, reading runs no code and makes only listed classes."""
 
 import hashlib
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import msgpack
 import numpy as np
 
 _CONTAINERS: dict[str, type] = {kind.__name__: kind for kind in (tuple, set)}
-_SPANS: dict[str, type] = {kind.__name__: kind for kind in (range, slice)}
+_BUILDERS: dict[str, Callable[..., Any]] = {"range": range, "slice": slice}
 _RECORDS: dict[str, Any] = {}
 
 
-def storable(*classes: type) -> None:
-    """Allow named tuples, and classes whose attributes are all there is to them."""
+class Built(NamedTuple):
+    """Stands for what a `storable` builder makes of the parts."""
+
+    builder: str
+    parts: Sequence[Any]
+
+
+def storable(*classes: type, **builders: Callable[..., Any]) -> None:
+    """Allow named tuples, classes whose attributes are all there is to them, and builders."""
+    _BUILDERS.update(builders)
     _RECORDS.update({kind.__name__: kind for kind in classes})
 
 
-def encode(value: Any) -> bytes:
-    return msgpack.packb(value, default=_taken_apart, strict_types=True)
+def encode(value: Any, simplified: Callable[[Any], Any] | None = None) -> bytes:
+    """`simplified` gives something storable for a value that is not."""
+    return msgpack.packb(value, default=partial(_taken_apart, simplified), strict_types=True)
 
 
 def decode(data: bytes) -> Any:
@@ -38,7 +49,7 @@ def fingerprint(*values: Any) -> str:
     return digest.hexdigest()[:32]
 
 
-def _taken_apart(value: Any) -> msgpack.ExtType:
+def _taken_apart(simplified: Callable[[Any], Any] | None, value: Any) -> Any:
     name = type(value).__name__
     parts: Any
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
@@ -47,13 +58,18 @@ def _taken_apart(value: Any) -> msgpack.ExtType:
         parts = [value.dtype.str, value.shape, order, value.tobytes(order)]
     elif type(value) in _CONTAINERS.values():
         parts = list(value)
-    elif type(value) in _SPANS.values():
+    elif isinstance(value, Built):
+        name, parts = value.builder, list(value.parts)
+    elif isinstance(value, range | slice):
         parts = [value.start, value.stop, value.step]
     elif _RECORDS.get(name) is type(value):
         parts = list(value) if isinstance(value, tuple) else vars(value)
+    elif simplified:
+        simpler = simplified(value)  # MessagePack asks only once for each value
+        return simpler if type(simpler) in (str, list, dict) else _taken_apart(simplified, simpler)
     else:
         raise TypeError(f"A checkpoint cannot hold a {name}.")
-    return msgpack.ExtType(0, encode([name, parts]))
+    return msgpack.ExtType(0, encode([name, parts], simplified))
 
 
 def _put_together(name: str, parts: Any) -> Any:
@@ -61,10 +77,10 @@ def _put_together(name: str, parts: Any) -> Any:
         dtype, shape, order, data = parts
         array = np.frombuffer(data, dtype).reshape(shape, order=order).copy(order)
         return array if name == "array" else array[()]
+    if name in _BUILDERS:
+        return _BUILDERS[name](*parts)
     if name in _CONTAINERS:
         return _CONTAINERS[name](parts)
-    if name in _SPANS:
-        return _SPANS[name](*parts)
     if issubclass(kind := _RECORDS[name], tuple):
         return kind(*parts)
     record = object.__new__(kind)

@@ -1,16 +1,12 @@
 """Result folders at any fsspec URL: `run.json` is written first and the manifest last."""
 
 import hashlib
-import io
 import json
-import logging
 import os
 import platform
 import re
 import uuid
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from collections.abc import Collection, Mapping
 from importlib.metadata import version
 from textwrap import shorten
 from typing import Any
@@ -18,7 +14,7 @@ from typing import Any
 import pandas as pd
 
 from quiredist import __version__
-from quiredist.errors import InputError
+from quiredist.errors import InputError, log
 from quiredist.io.storage import (
     folder_url,
     full_address,
@@ -31,8 +27,7 @@ from quiredist.io.storage import (
 )
 from quiredist.io.text import locate
 from quiredist.runs.lease import confirm_held
-
-log = logging.getLogger("quiredist")
+from quiredist.runs.tables import column_types, from_tsv, tsv_text
 
 FORMAT = "quiredist-result"
 FORMAT_VERSION = 1
@@ -44,27 +39,6 @@ STAGES = ("scan", "evaluate", "fit")  # the subfolders of a run
 REPORT, FIGURES, REPORT_RECORD = "report.html", "figures", "figures/quiredist.json"
 JOB, JOB_RECORD, JOB_FORMAT = "job", "job/job.json", "quiredist-job"
 _RECORDED_PACKAGES = ("dask", "numba", "numpy", "pandas", "scipy", "xarray", "zarr")
-_FORMULA = r"(?=\s*[=+\-@])"
-_rehearsing: ContextVar[dict[str, Any] | None] = ContextVar("rehearsing", default=None)
-
-
-class _Rehearsed(Exception):
-    pass
-
-
-@contextmanager
-def rehearsal() -> Iterator[dict[str, Any]]:
-    """A workflow inside makes all its checks, and ends where it would first change its folder.
-
-    What is yielded then holds the command, parameters and inputs that it would record.
-    """
-    identity: dict[str, Any] = {}
-    before = _rehearsing.set(identity)
-    try:
-        with suppress(_Rehearsed):
-            yield identity
-    finally:
-        _rehearsing.reset(before)
 
 
 class ResultFolder:
@@ -77,6 +51,9 @@ class ResultFolder:
     def address(self, name: str) -> str:
         """A URL of one entry that holds in any working directory."""
         return full_address(f"{self.url.rstrip('/')}/{name}")
+
+    def stage(self, name: str) -> "ResultFolder":
+        return ResultFolder(f"{self.url.rstrip('/')}/{name}")
 
     def run(self) -> dict[str, Any] | None:
         """The contents of `run.json`, or None if this is no result folder."""
@@ -92,9 +69,9 @@ class ResultFolder:
         return self.read_json(MANIFEST) is not None
 
     def holds(self, identity: Mapping[str, Any]) -> bool:
-        """Whether the run that a `rehearsal` described is finished here, and unedited."""
+        """Whether this run is finished here, and unedited."""
         try:
-            self._refuse_unless_same(self.run() or {}, identity)
+            self._refuse_unless_same(self.run() or {}, json.loads(_json(identity)))
         except InputError:
             return False
         return self.is_complete()
@@ -127,7 +104,7 @@ class ResultFolder:
                     f"{self.url}: {name} has been edited or removed since the run. Read it "
                     "yourself, or run again with --overwrite."
                 )
-            tables[name] = _from_tsv(text, types, rows)
+            tables[name] = from_tsv(text, types, rows)
         return tables
 
     def report_files(self) -> list[str]:
@@ -158,30 +135,28 @@ class ResultFolder:
                 )
             self._try_writing()
 
-    def begin(
-        self,
-        command: str,
-        parameters: Mapping[str, Any],
-        inputs: Mapping[str, Any],
-        files: Collection[str],
-        overwrite: bool,
-    ) -> bool:
-        """Take the folder for a run that will write `files`. False if they are all there."""
+    def admit(
+        self, identity: Mapping[str, Any], files: Collection[str], overwrite: bool
+    ) -> dict[str, Any]:
+        """Also refuse another run's folder. Gives `identity` as `run.json` will hold it.
+
+        It has the keys "command", "parameters" and "inputs".
+        """
         self.check(files, overwrite)
-        identity = json.loads(
-            _json({"command": command, "parameters": parameters, "inputs": inputs})
-        )
+        recorded = json.loads(_json(identity))
         if (earlier := self.run()) and not overwrite:
-            self._refuse_unless_same(earlier, identity)
-        if (rehearsed := _rehearsing.get()) is not None:
-            rehearsed.update(identity)
-            raise _Rehearsed
+            self._refuse_unless_same(earlier, recorded)
+        return recorded
+
+    def begin(self, identity: Mapping[str, Any], files: Collection[str], overwrite: bool) -> bool:
+        """Take the folder for a run that will write `files`. False if they are all there."""
+        identity, earlier = self.admit(identity, files, overwrite), self.run()
         if earlier and overwrite:
             self.remove_report()
             is_same = all(earlier.get(part) == value for part, value in identity.items())
             if self.is_complete() or not is_same:  # a stopped --overwrite run carries on too
                 self._remove_own_entries()
-            if earlier.get("command") == "run" and command != "run":
+            if earlier.get("command") == "run" and identity["command"] != "run":
                 self._remove_stages()
         if earlier:
             is_current = earlier.get("versions", {}).get("quiredist") == __version__
@@ -207,7 +182,7 @@ class ResultFolder:
         hashes, columns = {}, {}
         for name, content in contents.items():
             if isinstance(content, pd.DataFrame):
-                columns[name] = _column_types(content)
+                columns[name] = column_types(content)
                 content = tsv_text(content)
             text = content if isinstance(content, str) else _json(content)
             self.write(name, text)
@@ -248,7 +223,7 @@ class ResultFolder:
             self.remove(name)
 
     def _remove_stages(self) -> None:
-        for stage in (ResultFolder(self.address(name)) for name in STAGES):
+        for stage in map(self.stage, STAGES):
             if stage.run():
                 stage.remove_report()
                 stage._remove_own_entries()
@@ -295,44 +270,6 @@ def describe_results(url: str) -> str | None:
 
 def by_stem(tables: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
     return {name.removesuffix(".tsv"): table for name, table in tables.items()}
-
-
-def tsv_text(table: pd.DataFrame) -> str:
-    """A table in which text stays one cell of text when a spreadsheet opens it."""
-    guarded = {
-        column: table[column]
-        .astype("string[python]")
-        .str.replace(r"[\t\r\n]", " ", regex=True)
-        .str.replace("^" + _FORMULA, "'", regex=True)
-        for column in table.select_dtypes(exclude=["number", "bool"])
-    }
-    header = [re.sub("^" + _FORMULA, "'", re.sub(r"[\t\r\n]", " ", str(name))) for name in table]
-    return table.assign(**guarded).to_csv(
-        sep="\t", index=False, header=header, lineterminator="\n", float_format="%.8g"
-    )
-
-
-def _column_types(table: pd.DataFrame) -> dict[str, str]:
-    return {
-        str(name): str(dtype) if dtype.kind in "biuf" else "text"
-        for name, dtype in table.dtypes.items()
-    }
-
-
-def _from_tsv(text: str, types: Mapping[str, str], rows: int | None) -> pd.DataFrame:
-    """Undoes `tsv_text`. A gene called NA or 007 stays that."""
-    words = [name for name, kind in types.items() if kind == "text"]
-    table = pd.read_table(
-        io.StringIO(text),
-        header=0,
-        nrows=rows,
-        names=list(types),
-        dtype={**types, **dict.fromkeys(words, str)},
-        keep_default_na=False,
-        na_values={name: [""] for name in types if name not in words},
-    )
-    guard = re.compile("^'" + _FORMULA)
-    return table.assign(**{name: table[name].str.replace(guard, "", regex=True) for name in words})
 
 
 def _json(content: Any) -> str:

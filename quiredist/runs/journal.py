@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from quiredist.runs.codec import decode, encode, storable
 
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 
 @dataclass
@@ -86,7 +86,7 @@ class Journal:
         """For the steps towards `name`, which are forgotten once that is remembered."""
         return Journal(self.ledger, f"{self.scope}{name}/")
 
-    def remember(self, name: str, compute: Callable[[], Result]) -> Result:
+    def remember(self, name: str, compute: Callable[[], Value]) -> Value:
         """`compute()`, unless it is known. The result must not be changed afterwards."""
         if (known := self.get(name)) is not None:
             return known

@@ -5,7 +5,6 @@ at once, at least one sees the other and steps back. This needs no lock, rename 
 write, only a listing that shows what has been written.
 """
 
-import functools
 import os
 import random
 import threading
@@ -14,7 +13,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, ParamSpec, TypeVar
 
 from quiredist.errors import InputError
 from quiredist.io.storage import folder_url, make_parent, remove_if_empty, writing_to
@@ -23,8 +21,6 @@ from quiredist.runs.lease_records import SECONDS_TO_EXPIRE, LeaseFiles, Writer
 SECONDS_BETWEEN_BEATS = 2.0
 _MAX_CLAIMS = 20
 _held: ContextVar[tuple["Lease", ...]] = ContextVar("leases", default=())
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
 
 
 class Cancelled(InputError):
@@ -158,20 +154,6 @@ def hold(out: str | os.PathLike[str], token: str | None = None) -> Iterator[Leas
     finally:
         _held.reset(before)
         lease.release()
-
-
-def holds_out(workflow: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Make a workflow hold the lease on its `out`, if it has one, for as long as it runs."""
-
-    @functools.wraps(workflow)
-    def holding(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        out: Any = kwargs.get("out")
-        if out is None:
-            return workflow(*args, **kwargs)
-        with hold(out):
-            return workflow(*args, **kwargs)
-
-    return holding
 
 
 def confirm_held() -> None:

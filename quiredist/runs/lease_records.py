@@ -1,13 +1,13 @@
 """The hidden files through which the writer of a folder is known, watched and asked to stop."""
 
-import json
 import os
 import socket
 import uuid
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
 import psutil
 
 from quiredist.io.storage import write_whole
@@ -68,15 +68,14 @@ class LeaseFiles:
 
     def read(self, token: str) -> Writer | None:
         try:
-            return Writer(**json.loads(self.fs.cat_file(self._path(_LEASE, token))))
+            return msgspec.json.decode(self.fs.cat_file(self._path(_LEASE, token)), type=Writer)
         except FileNotFoundError:
             return None
-        except (ValueError, TypeError):  # damaged, or of another version: it can only expire
+        except ValueError:  # damaged, or of another version: it can only expire
             return Writer(token, "an unknown host", "", 0, holds=True)
 
     def write(self, writer: Writer) -> None:
-        text = json.dumps(asdict(writer))
-        write_whole(self.fs, self._path(_LEASE, writer.token), text.encode())
+        write_whole(self.fs, self._path(_LEASE, writer.token), msgspec.json.encode(writer))
 
     def written_at(self, token: str) -> float:
         """By the storage's clock, which all writers share. 0 if the lease is gone."""

@@ -7,7 +7,7 @@ _LEAST_REDUNDANCY = 1e-9  # a gene that shares nothing with the chosen ones rank
 
 
 def mrmr_order(x: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """The first `count` genes of `x[sample, gene]`. On a draw the earlier gene wins."""
+    """The first `count` genes of `x[sample, gene]`. On a tie the earlier gene wins."""
     centred, spreads = x - x.mean(axis=0), x.std(axis=0)
     below, above = centred < -spreads, centred > spreads
     levels = _bit_sets(np.stack([below, ~(below | above), above]))

@@ -1,7 +1,7 @@
 """Scores of real gene pairs under permuted labels: what chance alone gives.
 
-    plan = plan_null(score, gene_names, design, seed=seed)
-    parts = [run_null_task(task, score, values[task.genes], design) for task in plan.tasks]
+    plan = score.plan_null(gene_names, design, seed=seed)
+    parts = [score.run_null(task, values[task.genes], design) for task in plan.tasks]
     null = sum(parts, Histogram())
 
 The result depends on the seed and the gene names, but not on the order of genes or samples, nor
@@ -10,16 +10,15 @@ on what classes and strata are called.
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
+from itertools import accumulate, islice, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.cohort.design import Design
-from quiredist.scores.pair_score import Draws, PairScore
 from quiredist.stats.histogram import Histogram
 
 Codes = NDArray[np.integer]
@@ -27,8 +26,8 @@ Codes = NDArray[np.integer]
 _SHARE_OF_SCAN = 0.1
 # A small panel gets more than its share: the most scores that fit in the seconds beside them.
 _PANEL_BUDGETS = ((100_000, 3.0), (1_000, 25.0), (50, math.inf))
-_PANEL_SCORES_PER_PAIR = 2_000
-_PANEL_MAX_DRAWS = 2_000  # tiny draws cost their overhead, which the seconds do not count
+PANEL_SCORES_PER_PAIR = 2_000
+PANEL_MAX_DRAWS = 2_000  # tiny draws cost their overhead, which the seconds do not count
 # Pairs of one draw share genes and labels, so many small draws tell more than a few large ones.
 _WANTED_DRAWS = 1_000
 _MIN_DRAWS = 12
@@ -40,6 +39,20 @@ _MAX_TASKS = 2_000
 _POOL_GENES = 512
 _BLOCK_BYTES = 64 * 2**20
 _NULL_STREAM, _FAMILY_STREAM, _POOL_STREAM, _LEADING_STREAM = range(4)
+
+
+class Draws(NamedTuple):
+    """A block of pairs from a pool of genes, to be scored under several orders of the labels."""
+
+    rows: NDArray[np.intp]
+    columns: NDArray[np.intp]
+    labelings: list[NDArray[np.integer]]
+
+
+def by_block(of_labelings: NDArray[Any], blocks: Sequence[Draws]) -> list[NDArray[Any]]:
+    """Each block's part of an array that has a row for every labeling of all blocks."""
+    edges = accumulate((len(block.labelings) for block in blocks), initial=0)
+    return [of_labelings[start:stop] for start, stop in pairwise(edges)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,27 +85,24 @@ class NullPlan:
 
 
 def plan_null(
-    score: PairScore,
     gene_names: Sequence[str] | NDArray[Any],
-    design: Design,
-    *,
-    focus: Sequence[int] | Codes | None = None,
-    seed: int = 0,
+    seconds: float,
+    gene_bytes: int,
+    focus: Sequence[int] | Codes | None,
+    seed: int,
 ) -> NullPlan:
-    """Plan the null of a scan of all pairs, or of the genes at positions `focus` against all."""
+    """For a score that takes so many `seconds` for a pair, and bytes for a gene."""
     by_name = np.argsort(np.asarray(gene_names, dtype=str), kind="stable")
     row_genes = by_name if focus is None else by_name[np.isin(by_name, focus)]
     n_genes, n_rows = len(by_name), len(row_genes)
     n_pairs = n_rows * (n_genes - n_rows) + n_rows * (n_rows - 1) // 2
-    size = design.size
-    seconds = score.seconds_per_pair(*size)
 
     share = _SHARE_OF_SCAN * n_pairs
-    genes_held = max(1, _BLOCK_BYTES // score.prepared_bytes(*size))
+    genes_held = max(1, _BLOCK_BYTES // gene_bytes)
     shape = _block_shape(null_scores(n_pairs, seconds), n_rows, n_genes, genes_held)
     per_draw = math.prod(shape)
     draw_seconds = seconds * sum(a * -(-b // _LANES) * _LANES for a, b in (shape, shape[::-1])) / 2
-    panel_draws = min(_affordable(n_pairs, draw_seconds / per_draw) / per_draw, _PANEL_MAX_DRAWS)
+    panel_draws = min(_affordable(n_pairs, draw_seconds / per_draw) / per_draw, PANEL_MAX_DRAWS)
     n_draws = math.ceil(max(share / per_draw, panel_draws))
     n_tasks = min(math.ceil(n_draws * draw_seconds / _TASK_SECONDS), _MAX_TASKS, n_draws)
     draws_per_task = math.ceil(n_draws / n_tasks)
@@ -119,7 +129,7 @@ def null_scores(n_pairs: int, seconds_per_pair: float) -> float:
 
 def _affordable(n_pairs: int, seconds_per_score: float) -> float:
     most = max(min(scores, limit / seconds_per_score) for scores, limit in _PANEL_BUDGETS)
-    return min(most, _PANEL_SCORES_PER_PAIR * n_pairs)
+    return min(most, PANEL_SCORES_PER_PAIR * n_pairs)
 
 
 def _block_shape(n_scores: float, n_rows: int, n_genes: int, genes_held: int) -> tuple[int, int]:
@@ -132,7 +142,7 @@ def _block_shape(n_scores: float, n_rows: int, n_genes: int, genes_held: int) ->
 
 
 def run_null_task(
-    task: NullTask, score: PairScore, values: NDArray[Any], design: Design
+    task: NullTask, score_draws: Callable[..., Any], values: NDArray[Any], design: Design
 ) -> Histogram:
     """The magnitudes of a task's scores. `values[gene, sample]` holds `task.genes`, in order."""
     rng = np.random.default_rng([task.seed, _NULL_STREAM, task.index])
@@ -147,7 +157,7 @@ def run_null_task(
             labelings[np.bincount(labels).tobytes()].append(labels)
         for sizes, alike in labelings.items():
             by_sizes[sizes].append(Draws(rows, columns, alike))
-    scores = [score.score_draws(*_only_used(values, blocks)) for blocks in by_sizes.values()]
+    scores = [score_draws(*_only_used(values, blocks)) for blocks in by_sizes.values()]
     return Histogram.of(np.abs(np.concatenate(scores, axis=None)))
 
 
@@ -159,20 +169,12 @@ def _only_used(values: NDArray[Any], blocks: list[Draws]) -> tuple[NDArray[Any],
     ]
 
 
-def run_leading_task(
-    score: PairScore,
-    values: NDArray[Any],
-    scanned: NDArray[np.bool_],
-    design: Design,
-    n_draws: int,
-    stream: tuple[int, int],
-) -> Histogram:
-    """The magnitudes of the pairs marked in `scanned[gene, later gene]`, under `n_draws` labels."""
-    rng = np.random.default_rng([stream[0], _LEADING_STREAM, stream[1]])
-    permutations = design.permutations(rng, sample_order(values, design.labels))
-    genes = score.prepare(values, design.size[1])
-    tiles = (score.score_tile(genes, None, labels) for labels in islice(permutations, n_draws))
-    return Histogram.of(np.abs([tile[scanned] for tile in tiles]))
+def leading_permutations(
+    values: NDArray[Any], design: Design, seed: int, index: int
+) -> Iterator[Codes]:
+    """The labels for one task of the best pairs' own null."""
+    rng = np.random.default_rng([seed, _LEADING_STREAM, index])
+    return design.permutations(rng, sample_order(values, design.labels))
 
 
 def sample_order(values: NDArray[Any], labels: Codes) -> NDArray[np.intp]:

@@ -1,48 +1,48 @@
-"""What the scan needs from a pair score."""
+"""All that a search over pairs asks of a score."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from quiredist.cohort.design import Design
 from quiredist.errors import InputError
+from quiredist.scores.grid import NOT_FIXED, Grids
+from quiredist.scores.null import Draws, NullPlan, NullTask, plan_null, run_null_task
 from quiredist.scores.tile_best import TileBest, Wanted, best_of
+from quiredist.stats.histogram import Histogram
 from quiredist.stats.significance import Rescale
 
-
-class Draws(NamedTuple):
-    """A block of pairs from a pool of genes, to be scored under several orders of the labels."""
-
-    rows: NDArray[np.intp]
-    columns: NDArray[np.intp]
-    labelings: list[NDArray[np.integer]]
-
-
-def by_block(of_labelings: NDArray[Any], blocks: Sequence[Draws]) -> list[NDArray[Any]]:
-    """Each block's part of an array that has a row for every labeling of all blocks."""
-    edges = accumulate((len(block.labelings) for block in blocks), initial=0)
-    return [of_labelings[start:stop] for start, stop in pairwise(edges)]
+Floats = NDArray[np.float64]
 
 
 class PairScore(ABC):
     """A symmetric score of two genes against the class. Instances are small and picklable.
 
-    `labels` holds class codes 0 … n_classes − 1, one per sample, and every class occurs.
+    A new score needs a `name` and `score_tile`; the rest has defaults, to be replaced for speed or
+    for better explanations. `labels` holds class codes 0 … n_classes − 1, one per sample, and
+    every class occurs.
     """
 
     name: ClassVar[str]
+    description: ClassVar[str] = ""
+    """For a methods paragraph: pairs were scored by …"""
     two_classes_only: ClassVar[bool] = False
     measures_synergy: ClassVar[bool] = True
     """False for a score that one gene alone can make large, and that has no negative side."""
+    has_gpu_code: ClassVar[bool] = False
     speed_up: ClassVar[float] = 1.0
     """How many cores its device is worth. This sizes tiles and tasks, and changes no result."""
 
-    @abstractmethod
     def prepare(self, values: NDArray[Any], n_classes: int) -> Any:
-        """Per-gene work on finite `values[gene, sample]`; it serves any labels."""
+        """Per-gene work on finite `values[gene, sample]`; it serves any labels.
+
+        The default `grids` and `feature` take it to be an array with a row for each gene.
+        """
+        self.check_classes(n_classes)
+        return np.ascontiguousarray(values, np.float64)
 
     @abstractmethod
     def score_tile(
@@ -53,13 +53,52 @@ class PairScore(ABC):
         With `columns=None` the block meets itself; only the upper triangle is then meaningful.
         """
 
-    @abstractmethod
+    def grids(
+        self, values: NDArray[Any], pairs: NDArray[np.integer], labels: NDArray[np.integer]
+    ) -> Grids:
+        """Each pair's score, and the cuts that show it. They explain a score of synergy."""
+        genes = self.prepare(values, int(labels.max()) + 1)
+        return self._two_by_two(genes, np.median(values, axis=1), pairs, labels)
+
+    def _two_by_two(
+        self, genes: Any, cuts: Floats, pairs: NDArray[np.integer], labels: NDArray[np.integer]
+    ) -> Grids:
+        scores = np.empty(len(pairs))
+        for start in range(0, len(pairs), 64):  # a small tile costs less than a call for each pair
+            a, b = pairs[start : start + 64].T
+            scores[start : start + 64] = self.score_tile(genes[a], genes[b], labels).diagonal()
+        return Grids(scores, np.full(len(pairs), NOT_FIXED), cuts[pairs][..., None])
+
+    def feature(self, a: Floats, b: Floats) -> list[Floats]:
+        """What two prepared genes make together, `[pair, sample]`. It explains any other score."""
+        product = (a - a.mean(axis=1, keepdims=True)) * (b - b.mean(axis=1, keepdims=True))
+        return [a + b, a - b, product]
+
+    def columns(self, grids: Grids, mic_a: Floats, mic_b: Floats) -> dict[str, list[Any]]:
+        """Further columns of the pair table."""
+        return {}
+
     def prepared_bytes(self, n_samples: int, n_classes: int) -> int:
         """Memory that one prepared gene takes."""
+        return 8 * n_samples
 
-    @abstractmethod
+    def nominal_seconds(self, n_samples: int, n_classes: int) -> float:
+        """The cost of a pair by which the null is sized. Changing it changes p-values."""
+        return 1e-8 * n_samples
+
     def seconds_per_pair(self, n_samples: int, n_classes: int) -> float:
-        """A rough cost on one core, by formula, so that plans are the same on every machine."""
+        """A rough cost on one core, by formula. It sizes tasks and estimates, and no result."""
+        return self.nominal_seconds(n_samples, n_classes)
+
+    def plan_null(
+        self, names: Any, design: Design, *, focus: Any = None, seed: int = 0
+    ) -> NullPlan:
+        """The null of a scan of all pairs, or of the genes at positions `focus` against all."""
+        costs = self.nominal_seconds(*design.size), self.prepared_bytes(*design.size)
+        return plan_null(names, *costs, focus, seed)
+
+    def run_null(self, task: NullTask, values: NDArray[Any], design: Design) -> Histogram:
+        return run_null_task(task, self.score_draws, values, design)
 
     def best_of_tile(
         self, rows: Any, columns: Any | None, labels: NDArray[np.integer], wanted: Wanted
@@ -86,6 +125,10 @@ class PairScore(ABC):
                 "one or more classes against the rest with --positive, or choose mic3d, binary or "
                 "tsg, which take any number."
             )
+
+    def __repr__(self) -> str:
+        """Checkpoints go by this, so it has to show any settings."""
+        return f"{type(self).__name__}({vars(self)})"
 
     def on_gpu(self) -> "PairScore":
         """The same score, computed on a CUDA device."""

@@ -9,37 +9,37 @@ from quiredist.stats.histogram import Histogram, lower_edges
 
 
 class Wanted(NamedTuple):
-    """A pair's merit is its score, negated where `redundant`."""
+    """Scores are negated where `redundant`, so that the best are always the largest."""
 
     top: int
-    floor: float  # a lower merit is of no use
+    floor: float  # a lower score is of no use
     redundant: bool
     upper: bool  # only pairs above the tile's diagonal count
 
 
 class TileBest(NamedTuple):
-    """At least the `top` best pairs that reach the floor, with all that draw with them."""
+    """At least the `top` best pairs that reach the floor, with all that tie with them."""
 
     histogram: Histogram
     rows: NDArray[np.intp]
     columns: NDArray[np.intp]
-    merits: NDArray[np.float64]
+    scores: NDArray[np.float64]
 
 
 def best_of(scores: NDArray[np.float64], wanted: Wanted) -> TileBest:
     histogram = Histogram.of(scores, upper=wanted.upper, redundant=wanted.redundant)
-    merits = -scores if wanted.redundant else scores
-    hopeful = merits >= max(wanted.floor, _floor_of(histogram, wanted.top))
+    signed = -scores if wanted.redundant else scores
+    hopeful = signed >= max(wanted.floor, _floor_of(histogram, wanted.top))
     if wanted.upper:
         hopeful = np.triu(hopeful, 1)
     if np.count_nonzero(hopeful) > wanted.top:
-        hopeful &= merits >= nth_largest(merits[hopeful], wanted.top)
+        hopeful &= signed >= nth_largest(signed[hopeful], wanted.top)
     rows, columns = np.divmod(np.flatnonzero(hopeful), scores.shape[1])
-    return TileBest(histogram, rows, columns, merits[rows, columns])
+    return TileBest(histogram, rows, columns, signed[rows, columns])
 
 
 def _floor_of(histogram: Histogram, top: int) -> float:
-    """A merit that the `top` best all reach, which spares sorting the others."""
+    """A score that the `top` best all reach, which spares sorting the others."""
     enough = histogram.bins[np.cumsum(histogram.counts[::-1])[::-1] >= top]
     return float(lower_edges()[enough[-1]]) if len(enough) and enough[-1] > 0 else -np.inf
 

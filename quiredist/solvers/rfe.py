@@ -23,8 +23,8 @@ def rfe_order(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
     values, gram = np.ascontiguousarray(z.T), z @ z.T
     while left > 1:
         machines.fit(gram, scale=1 / left)
-        merit = np.square(values @ machines.weights.T).sum(axis=1)
-        ranks = np.lexsort((order[:left], -merit))
+        importance = np.square(values @ machines.weights.T).sum(axis=1)
+        ranks = np.lexsort((order[:left], -importance))
         order[:left] = order[ranks]
         left = max(left - left // 10, ONE_BY_ONE) if left > ONE_BY_ONE else left - 1
         leaving, values = values[ranks[left:]], values[ranks[:left]]

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 # In log odds per standard deviation of the scores. Where the inner folds see no signal, the
@@ -22,6 +21,8 @@ class Calibration:
 
 def calibrate(scores: np.ndarray, y: np.ndarray) -> Calibration:
     """`scores` are out of fold, and `y` is 0 or 1."""
+    from scipy.optimize import minimize  # spares a scan the import
+
     cases, controls = y.sum(), len(y) - y.sum()
     # Platt's softened labels keep the slope finite when the classes separate.
     soft = np.where(y > 0, (cases + 1) / (cases + 2), 1 / (controls + 2))

@@ -2,21 +2,25 @@
 
 import numpy as np
 
-from quiredist.cohort.design import Design
-
-METRICS = ("auc", "accuracy", "mcc")
+from quiredist.stats.groups import is_uniform, joined
 
 
-def measure(design: Design, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def comparable_classes(labels: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    return np.unique(labels[~is_uniform(labels, strata)])
+
+
+def class_metrics(
+    labels: np.ndarray, stratum_of: np.ndarray, scores: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     """[weighting, metric], from `scores[sample, class]` and `weights[weighting, sample]`.
 
     AUC and MCC compare samples of the same stratum only. With more than two classes, AUC is the
     mean over the classes that have such comparisons, each against the rest.
     """
-    labels, predicted = design.labels, scores.argmax(axis=1)
-    strata = [np.flatnonzero(design.stratum_of == s) for s in range(design.stratum_of.max() + 1)]
+    predicted = scores.argmax(axis=1)
+    strata = [np.flatnonzero(stratum_of == s) for s in range(stratum_of.max() + 1)]
     aucs = []
-    for code in design.comparable_classes():
+    for code in comparable_classes(labels, stratum_of):
         counts = [_concordance(labels[s] == code, scores[s, code], weights[:, s]) for s in strata]
         won, compared = np.sum(counts, axis=0)
         aucs.append(_ratio(won, compared, 0.5))
@@ -52,3 +56,31 @@ def _covariance(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> np.ndarray
 
 def _ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float) -> np.ndarray:
     return np.divide(top, bottom, out=np.full(len(top), otherwise), where=bottom > 1e-9)
+
+
+def auc_chance_spread(labels: np.ndarray, stratum_of: np.ndarray, patient_of: np.ndarray) -> float:
+    """The standard deviation of one test set's AUC if the scores know nothing of the labels.
+
+    This is Mann and Whitney's in each stratum, with a patient's samples of one class taken to
+    score alike.
+    """
+
+    def effective_size(chosen: np.ndarray) -> float:
+        samples = np.unique(patient_of[chosen], return_counts=True)[1]
+        return float(samples.sum() ** 2 / (samples**2).sum())
+
+    # A patient with samples in several strata ties those strata's AUCs together.
+    linked = joined(stratum_of, patient_of)
+    spreads = []
+    for code in comparable_classes(labels, stratum_of):
+        is_case, n_pairs, by_link = labels == code, 0, np.zeros(linked.max() + 1)
+        for stratum in np.unique(stratum_of[~is_uniform(is_case, stratum_of)]):
+            members = stratum_of == stratum
+            cases, controls = effective_size(members & is_case), effective_size(members & ~is_case)
+            pairs = (members & is_case).sum() * (members & ~is_case).sum()
+            by_link[linked[members][0]] += pairs * np.sqrt(
+                (cases + controls + 1) / (12 * cases * controls)
+            )
+            n_pairs += pairs
+        spreads.append(np.linalg.norm(by_link) / n_pairs)
+    return float(np.mean(spreads))

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.special import chdtrc, expit, stdtr
 
-from quiredist.cohort.design import Design
 from quiredist.stats.groups import is_uniform, numbered
 
 _NEWTON_STEPS = 50
@@ -17,35 +16,33 @@ def unexplained_variance(product: np.ndarray, genes: np.ndarray) -> float:
     return float(rest @ rest / (product @ product))
 
 
-def product_p_value(product: np.ndarray, genes: np.ndarray, y: np.ndarray, design: Design) -> float:
+def product_p_value(
+    product: np.ndarray, genes: np.ndarray, y: np.ndarray, strata: np.ndarray, patients: np.ndarray
+) -> float:
     """The likelihood-ratio test of logistic regression, with an intercept for each stratum.
 
     Where patients have several samples, the statistic shrinks by as much as they inflate its
     variance (Rao and Scott's correction).
     """
-    rows = np.flatnonzero(~is_uniform(y, design.stratum_of))
+    rows = np.flatnonzero(~is_uniform(y, strata))
     if len(rows) < 5 or unexplained_variance(product, genes) < _ROUNDING:
         return np.nan
     terms = np.column_stack([genes, product])
-    terms, y, design = (
-        ((terms - terms.mean(axis=0)) / terms.std(axis=0))[rows],
-        y[rows],
-        design.take(rows),
-    )
-    strata = numbered(design.stratum_of)
+    terms, y = ((terms - terms.mean(axis=0)) / terms.std(axis=0))[rows], y[rows]
+    strata, patients = numbered(strata[rows]), np.unique(patients[rows], return_inverse=True)[1]
     without, fitted = _logistic_fit(terms[:, :2], y, strata)
     statistic = max(without - _logistic_fit(terms, y, strata)[0], 0.0)
     # Many intercepts inflate it, up to twofold for strata of two.
     statistic *= (len(y) - 1 - strata.max()) / (len(y) - 1)
-    if design.n_patients == len(y):
+    if (n_patients := patients.max() + 1) == len(y):
         return float(chdtrc(1, statistic))
     weights = fitted * (1 - fitted) + _ROUNDING
     terms = terms - _stratum_means(terms, weights, strata)
     rest = terms[:, 2] - terms[:, :2] @ _weighted_fit(terms[:, :2], terms[:, 2], weights)
-    by_patient = np.bincount(design.patient_of, rest * (y - fitted))
+    by_patient = np.bincount(patients, rest * (y - fitted))
     inflation = (by_patient @ by_patient) / (((rest * (y - fitted)) ** 2).sum() + _ROUNDING)
     t = np.sqrt(statistic / max(inflation, 1))
-    return float(2 * stdtr(design.n_patients - 1, -t))
+    return float(2 * stdtr(n_patients - 1, -t))
 
 
 def _logistic_fit(terms: np.ndarray, y: np.ndarray, strata: np.ndarray) -> tuple[float, np.ndarray]:

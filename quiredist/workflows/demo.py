@@ -94,6 +94,7 @@ def write_example(out: str, seed: int, overwrite: bool) -> list[str]:
     }
     with hold(out):
         folder = ResultFolder(out)
-        if folder.begin("demo --inputs-only", {"seed": seed}, {}, files, overwrite):
+        identity = {"command": "demo --inputs-only", "parameters": {"seed": seed}, "inputs": {}}
+        if folder.begin(identity, files, overwrite):
             folder.finish(files)
     return list(files)

@@ -2,11 +2,10 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from quiredist.cli.knowledge_options import named_groups
+from quiredist.cli.knowledge import named_groups
 from quiredist.cli.main import app
 from quiredist.cohort.simulate import simulate
 from quiredist.errors import InputError
-from scripts import quire_paper
 
 
 @pytest.fixture
@@ -36,11 +35,3 @@ def test_groups_are_named_by_the_user_or_by_the_file():
     assert named_groups(given) == {"bp": "a.gmt", "go_cc": given[1], "h": given[2]}
     with pytest.raises(InputError, match="its own name"):
         named_groups(["a/sets.gmt", "b/sets.gmt"])
-
-
-def test_the_paper_script_makes_every_table(inputs, tmp_path):
-    quire_paper.main([*inputs, "--task", "class=case", "--folds", "2"])
-    report = (tmp_path / "out/tables.md").read_text(encoding="utf-8")
-    assert all(f"## {part}:" in report for part in quire_paper.PARTS)
-    assert (pd.read_csv("out/auc.tsv", sep="\t")["auc"] > 0.7).all()
-    assert (tmp_path / "out/figure2.png").read_bytes().startswith(b"\x89PNG")

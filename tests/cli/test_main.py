@@ -43,7 +43,9 @@ def test_scan_writes_results_that_info_describes(quiredist, tmp_path):
 def test_info_tells_stores_unfinished_results_and_nothing_apart(quiredist):
     assert quiredist("import expression.tsv --samples samples.tsv --out cohort.zarr")[0] == 0
     assert "30 samples × 6 genes" in quiredist("info cohort.zarr")[1]
-    ResultFolder("out").begin("scan", {}, {}, [], overwrite=False)
+    ResultFolder("out").begin(
+        {"command": "scan", "parameters": {}, "inputs": {}}, [], overwrite=False
+    )
     assert "incomplete" in quiredist("info out")[1]
     code, _, err = quiredist("info nowhere")
     assert code == 1
@@ -57,6 +59,7 @@ def test_a_mistake_gets_a_message_and_no_folder(quiredist, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_the_demo_recovers_its_planted_pairs(quiredist, tmp_path):
     code, out, _ = quiredist("demo")
     assert code == 0

@@ -5,12 +5,11 @@ import pandas as pd
 import pytest
 
 import quiredist as qd
-from quiredist.cohort.design.reading import DesignOptions
 from quiredist.cohort.labels import labelled
 from quiredist.cohort.preparation.counts import are_counts
-from quiredist.cohort.preparation.fitted import Steps
 from quiredist.cohort.simulate import simulate
 from quiredist.cohort.study import prepare_study
+from quiredist.options.shared import DesignOptions, Steps
 
 X = simulate(60, 100, patterns=()).cohort["expression"].to_pandas()
 Y = np.arange(60) % 2
@@ -184,6 +183,7 @@ def test_a_copy_of_the_label_under_any_name_is_no_gene():
     assert list(found.data.genes[-2:]) == ["MUT", "MARKER"]
 
 
+@pytest.mark.slow
 def test_real_cohorts_of_unrelated_patients_are_left_alone(real_data):
     for name in ("prostate_singh", "dlbcl_shipp", "breast_bild_gse3143", "lung_beer"):
         cohort = qd.read(real_data / "cohorts" / name / "expression.tsv.gz")

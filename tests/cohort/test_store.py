@@ -21,7 +21,7 @@ SHEET = pd.DataFrame({"a/b c": [*"xxxyy", None], "gene": range(6)}, index=NAMES)
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(store, "_MAX_GENES_PER_CHUNK", 16)
+    monkeypatch.setattr(store, "MAX_GENES_PER_CHUNK", 16)
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 700)
 
 
@@ -106,7 +106,7 @@ def test_views_of_a_store_are_read_by_address(out, view, monkeypatch):
     monkeypatch.chdir(out)
     source = pickle.loads(pickle.dumps(source))
     expected = view(read(FRAME))
-    assert not source.in_memory
+    assert not isinstance(source.values, np.ndarray)
     assert list(source.names) == list(expected["gene"].values)
     for index in (slice(None), slice(3, 18), np.array([17, 0, 0, -1]), np.array([], int)):
         np.testing.assert_array_equal(source.block(index), expected["expression"].values.T[index])

@@ -7,9 +7,7 @@ import pytest
 import quiredist as qd
 from quiredist.cli.main import main
 from quiredist.cohort.design import Design
-from quiredist.cohort.design.reading import DesignOptions
 from quiredist.cohort.labels import labelled
-from quiredist.cohort.preparation.fitted import Steps
 from quiredist.cohort.simulate import simulate
 from quiredist.cohort.store import import_cohort
 from quiredist.cohort.study import prepare_study
@@ -17,6 +15,7 @@ from quiredist.errors import InputError
 from quiredist.knowledge.matching import match_knowledge
 from quiredist.models.methods.catalogue import METHODS, find_method
 from quiredist.models.training import Training
+from quiredist.options.shared import DesignOptions, Steps
 
 MAP = {f"p{p:02}": f"G{p % 20:02}" for p in range(38)}
 GROUPS = {"low": [f"G{g:02}" for g in range(12)], "high": [f"G{g:02}" for g in range(8, 20)]}
@@ -59,6 +58,7 @@ def fitted(study, transform, **options):
     return qd.fit(counts, "class", samples=sheet, where="age < 60", transform=transform, **given)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transform", ["log2", "log-cpm"])
 def test_a_scan_equals_one_of_data_prepared_by_hand(study, transform, tmp_path, dask_client):
     counts, sheet = study
@@ -163,7 +163,7 @@ def training_of(counts, sheet):
     known = labelled(qd.read(counts, probes=MAP), labels)
     data = prepare_study(known, DesignOptions(), Steps(transform="log2")).data
     knowledge, x = match_knowledge(data.genes, GROUPS, NETWORK), data.source.block(slice(None)).T
-    options = STEPS | {"probes": data.probes}
+    options = {"steps": Steps.of(STEPS), "probes": data.probes}
     return Training(x, Design.of(labels), data.genes, knowledge, **options)
 
 
@@ -200,6 +200,7 @@ def test_filtering_gives_the_model_of_the_kept_genes(study):
         np.testing.assert_allclose(scores, expected, atol=1e-8)
 
 
+@pytest.mark.slow
 def test_commands_record_their_steps(study, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     study[0].T.to_csv("x.csv")

@@ -129,7 +129,7 @@ def test_odd_gene_names_stay_genes(save):
 
 
 def test_sheet_decides_the_orientation(save, monkeypatch):
-    monkeypatch.setattr(orient, "_VALUES_PER_BLOCK", 6)
+    monkeypatch.setattr(orient, "VALUES_PER_BLOCK", 6)
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1)
     sheet = save("sample,class\nS3,c\n01005,a\nS2,b\n", "sheet.csv")
     turned = "id,NA,TP53,MYC\n01005,1.5,4,0.125\nS2,-2.25,,8\nS3,3,6000,9\n"
@@ -144,6 +144,7 @@ def test_sheet_that_names_rows_and_columns_is_refused(save):
         read(save("id,1,2\n1,5,6\n2,7,8\n"), save("sample,class\n1,a\n2,b\n", "sheet.csv"))
 
 
+@pytest.mark.slow
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     arrays(float, array_shapes(min_dims=2, max_dims=2), elements=st.floats(allow_infinity=False)),

@@ -117,6 +117,7 @@ def test_an_unknown_accession_and_a_file_of_that_name(geo, tmp_path, monkeypatch
     assert_is_the_frame(read("GSE7"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [503, 429, "cut", "cut unannounced", "page", "silence"])
 def test_faults_are_retried_and_never_cached(geo, tmp_path, monkeypatch, fault):
     geo.faults = [fault] * 4

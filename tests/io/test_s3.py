@@ -29,9 +29,12 @@ from quiredist.runs.lease_records import LeaseFiles, Writer
 from quiredist.workflows import scan as scan_module
 
 s3fs = pytest.importorskip("s3fs")
-pytestmark = pytest.mark.skipif(
-    not shutil.which("weed"), reason="needs SeaweedFS's `weed` on PATH: see .ci/install-s3"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not shutil.which("weed"), reason="needs SeaweedFS's `weed` on PATH: see .ci/install-s3"
+    ),
+]
 
 KEY, SECRET = "dummy-access-key", "dummy-secret-key"
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 6)), columns=list("ABCDEF"))
@@ -137,7 +140,7 @@ def test_a_scan_resumes_and_equals_a_local_one(s3, place, tmp_path, monkeypatch,
     options = {"score": "tsp", "all_scores": True, "tile": 2}
     qd.scan(X, Y, out=tmp_path, **options)
     with monkeypatch.context() as patch:
-        patch.setattr(scan_module, "_report", lambda *_: 1 / 0)
+        patch.setattr(scan_module, "histogram_table", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             qd.scan(store, Y, out=f"{place}/out", **options)
     assert objects(s3, f"{place}/out/checkpoints")

@@ -96,7 +96,7 @@ def test_a_row_that_was_cut_off_is_refused(read, kind):
 
 
 def test_blocks_agree_with_a_plain_loop(read, monkeypatch):
-    monkeypatch.setattr(columns, "_BLOCK", 300)
+    monkeypatch.setattr(columns, "BLOCK", 300)
     draw = random.Random(0).randrange
     rows = [(f"G{draw(30)}", f"G{draw(30)}", str(draw(10))) for _ in range(600)]
     kept = [tuple(sorted((a, b))) for a, b, score in rows if int(score) >= 4 and a != b]

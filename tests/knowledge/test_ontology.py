@@ -1,7 +1,7 @@
 import pytest
 
 import quiredist as qd
-from quiredist.cli.knowledge_options import given_groups
+from quiredist.cli.knowledge import KnowledgeFlags
 from quiredist.errors import InputError
 from quiredist.knowledge.matching import match_knowledge
 
@@ -72,13 +72,13 @@ def test_aspect_sizes_and_species_choose_sets(read):
 
 def test_each_aspect_is_a_collection_that_a_method_can_name(read):
     read()
-    groups = given_groups(["goa.gaf"], "go.obo", "bp,cc", 1, None, None)
+    groups = KnowledgeFlags(["goa.gaf"], "go.obo", "bp,cc", 1).read()["groups"]
     knowledge = match_knowledge("ABCFG", groups)
     assert knowledge.collection("bp").names == ["GO:4", "GO:5"]
     assert knowledge.descriptions["GO:3"] == "nucleolus"
     assert "Dropped from goa_cc: 1 NOT rows" in knowledge.sentence()
     with pytest.raises(InputError, match="--aspect needs a GAF"):
-        given_groups(None, None, "cc", None, None, None)
+        KnowledgeFlags(aspect="cc").read()
 
 
 @pytest.mark.parametrize(
@@ -99,6 +99,7 @@ def test_unusable_files_are_explained(read, change, message):
         read(**change)
 
 
+@pytest.mark.slow
 def test_the_native_gaf(real_data, caplog):
     gaf = real_data / "formats/go/test-uniprot.gaf"
     rows = [line.split("\t") for line in gaf.read_text().splitlines()]

@@ -1,7 +1,7 @@
 import pytest
 
 from quiredist.errors import InputError
-from quiredist.pairs.gene_values import read_gene_list
+from quiredist.io.formats.gene_list import read_gene_list
 
 
 @pytest.mark.parametrize(

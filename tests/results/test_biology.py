@@ -6,8 +6,8 @@ import pandas as pd
 
 from quiredist.knowledge.pair_network import BEST_PAIRS, find_modules
 from quiredist.results import biology as caveats
-from quiredist.results.biology import FILES, biology_files
-from quiredist.runs.folder import tsv_text
+from quiredist.results.biology import BIOLOGY_FILES, biology_files
+from quiredist.runs.tables import tsv_text
 
 GENES = [f"G{i}" for i in range(200)]
 SETS = {"first": GENES[:6], "second": GENES[10:15], "other": GENES[100:]}
@@ -22,7 +22,7 @@ def pairs_of(ends, finding=True):
 def test_modules_are_the_dense_parts_with_their_hubs_and_sets():
     pairs = pairs_of([*CLIQUES, ("G50", "G51"), ("G0", "G60")], [True] * 18 + [False])
     files = biology_files({}, pairs, GENES, SETS)
-    assert set(files) == set(FILES)
+    assert set(files) == set(BIOLOGY_FILES)
     modules = files["modules.tsv"]
     assert modules["genes"].tolist() == ["G4,G0,G1,G2,G3", "G10,G11,G12,G13", "G50,G51"]
     assert modules["hub"].tolist() == ["G4", "G10", ""]
@@ -85,7 +85,7 @@ def test_any_name_gives_valid_graphml_and_stays_text():
     spelt = ["A\\x01_", "A\\x00B", "A\\tB", "A\\r\\nB", "A\\ufffe", "A\\x85B"]
     assert dict(graph.nodes(data="name")) == {name: name for name in plain + spelt}
     assert graph.degree["=1+1"] == len(names) - 1
-    for name in set(FILES) - {"network.graphml"}:
+    for name in set(BIOLOGY_FILES) - {"network.graphml"}:
         cells = tsv_text(files[name]).replace("\n", "\t").split("\t")
         assert any(cell.lstrip('"').startswith("'=") for cell in cells)
         assert not any(cell.lstrip('"').startswith("=") for cell in cells)

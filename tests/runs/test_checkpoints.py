@@ -1,6 +1,7 @@
 import pickle
 from typing import NamedTuple
 
+import fsspec
 import msgpack
 import numpy as np
 import pytest
@@ -53,9 +54,10 @@ def test_two_files_stay_and_a_damaged_one_gives_way(scheme, tmp_path, caplog):
     assert files.newest() is None
     for number in range(12):
         files.add(b"state %d" % number)
-    _, newer = sorted(files._fs.ls(url, False))
+    storage = fsspec.url_to_fs(url)[0]
+    _, newer = sorted(storage.ls(url, False))
     assert CheckpointFiles(url).newest() == b"state 11"
-    files._fs.pipe_file(newer, b"state 1")
+    storage.pipe_file(newer, b"state 1")
     assert CheckpointFiles(url).newest() == b"state 10"
     assert "Checkpoint 12 is damaged" in caplog.text
-    assert not files._fs.exists(newer)
+    assert not storage.exists(newer)

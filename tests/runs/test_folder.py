@@ -6,14 +6,17 @@ import pandas as pd
 import pytest
 
 from quiredist.errors import InputError
-from quiredist.runs.folder import ResultFolder, tsv_text
+from quiredist.runs.folder import ResultFolder
+from quiredist.runs.tables import tsv_text
 
 TABLE = pd.DataFrame({"gene": ["A"], "score": [-0.5]})
 
 
 def write(url, top=1, overwrite=False, name="pairs.tsv"):
     folder = ResultFolder(url)
-    folder.begin("scan", {"top": top}, {"hash": "x"}, [name], overwrite)
+    folder.begin(
+        {"command": "scan", "parameters": {"top": top}, "inputs": {"hash": "x"}}, [name], overwrite
+    )
     assert folder.run()["parameters"] == {"top": top}
     folder.finish({name: TABLE})
     return folder
@@ -26,7 +29,9 @@ def contents(path):
 def test_a_result_is_complete_only_once_finished(tmp_path):
     for url in (tmp_path / "a" / "b", f"memory://{uuid.uuid4().hex}"):
         folder = ResultFolder(url)
-        folder.begin("scan", {}, {}, ["pairs.tsv"], overwrite=False)
+        folder.begin(
+            {"command": "scan", "parameters": {}, "inputs": {}}, ["pairs.tsv"], overwrite=False
+        )
         assert not folder.is_complete()
         folder.finish({"pairs.tsv": TABLE})
         assert folder.is_complete()

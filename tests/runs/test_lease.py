@@ -92,7 +92,9 @@ def test_a_lease_from_another_machine_has_to_expire(tmp_path, damaged):
 def test_a_writer_that_lost_its_lease_writes_nothing_more(url):
     with hold(url) as held:
         folder = ResultFolder(url)
-        folder.begin("scan", {}, {}, ["a.txt"], overwrite=False)
+        folder.begin(
+            {"command": "scan", "parameters": {}, "inputs": {}}, ["a.txt"], overwrite=False
+        )
         held.files.write(successor := Writer(holds=True, replaced=[held.writer.token]))
         wait_for(lambda: held.is_lost)
         with pytest.raises(LeaseLost):

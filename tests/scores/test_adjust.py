@@ -41,6 +41,7 @@ def test_raw_and_log_data_are_told_apart(kind):
     assert not Scale.of(100 * (values - np.median(values))).raw
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("how", ["median", "quantile", "covariate"])
 def test_a_sample_factor_is_removed_in_any_blocks(kind, how):

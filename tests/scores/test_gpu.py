@@ -15,7 +15,7 @@ import pytest
 
 import quiredist as qd
 from quiredist.scores.mic3d import Mic3d
-from quiredist.scores.pair_score import Draws
+from quiredist.scores.null import Draws
 from quiredist.scores.tile_best import Wanted, best_of
 from tests.scores.test_mic3d import awkward_cohort
 
@@ -31,6 +31,7 @@ def gpu_problem():
 PROBLEM = gpu_problem()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not find_spec("numba_cuda"), reason="needs the cuda extra")
 @pytest.mark.skipif(not PROBLEM, reason="the tests run on the device itself")
 def test_in_the_simulator():
@@ -114,7 +115,7 @@ class TestOnDevice:
         """Counts what reaches the device, and keeps the null small enough for the simulator."""
         from quiredist.scores.mic3d import gpu
 
-        monkeypatch.setattr("quiredist.scores.null._PANEL_SCORES_PER_PAIR", 4)
+        monkeypatch.setattr("quiredist.scores.null.PANEL_SCORES_PER_PAIR", 4)
         monkeypatch.setattr(gpu, "score_blocks", Mock(wraps=gpu.score_blocks))
         return gpu.score_blocks
 

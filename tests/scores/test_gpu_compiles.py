@@ -9,6 +9,8 @@ from quiredist.scores.mic3d.plan import SHORT_RANGE, plan_for
 
 pytest.importorskip("numba_cuda")
 
+pytestmark = pytest.mark.slow
+
 
 def array(dimensions, dtype="f8"):
     return np.zeros((2,) * dimensions, dtype)

@@ -39,6 +39,7 @@ def read_rows(path):
         return list(csv.reader(file, delimiter="\t"))[1:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", sorted(path.name for path in REFERENCE.iterdir() if path.is_dir()))
 def test_meets_the_reference_values(case):
     genes = {
@@ -49,6 +50,7 @@ def test_meets_the_reference_values(case):
         assert qd.mic3d(genes[a], genes[b], y) == pytest.approx(float(expected), abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n", "n_classes", "options"),
     [
@@ -66,6 +68,7 @@ def test_equals_the_slow_version(n, n_classes, options):
         assert scores[a, b] == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [(254, 255), (256, 256), (3, 700)])
 def test_equals_the_slow_version_at_the_edge_of_packed_counters(sizes):
     rng = np.random.default_rng(0)
@@ -171,6 +174,7 @@ def test_noiseless_functions(function, expected):
     assert np.mean(scores) == pytest.approx(expected, abs=0.02)
 
 
+@pytest.mark.slow
 def test_samples_without_a_label_are_left_out():
     (x1, x2, *_), labels = awkward_cohort(0, 40, 2)
     y = [None, np.nan, pd.NA, *labels[3:]]

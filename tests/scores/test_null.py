@@ -4,7 +4,7 @@ from scipy import stats
 
 from quiredist.cohort.design import Design
 from quiredist.scores.mic3d import Mic3d
-from quiredist.scores.null import permuted_labels, plan_null, run_null_task, sample_order
+from quiredist.scores.null import permuted_labels, sample_order
 from quiredist.scores.pair_score import PairScore
 from quiredist.stats.histogram import Histogram, lower_edges
 
@@ -38,8 +38,8 @@ def names(n_genes):
 
 def null_of(score, values, genes, labels, strata=None, **options):
     design = Design.of(labels, strata=strata)
-    plan = plan_null(score, genes, design, **options)
-    parts = (run_null_task(t, score, values[t.genes], design) for t in plan.tasks)
+    plan = score.plan_null(genes, design, **options)
+    parts = (score.run_null(t, values[t.genes], design) for t in plan.tasks)
     histogram = sum(parts, Histogram())
     assert histogram.total == plan.n_scores
     return histogram
@@ -110,7 +110,7 @@ def test_whole_scan_permutations_follow_the_samples():
 
 
 def test_a_large_scan_spends_a_tenth_on_many_permutations():
-    plan = plan_null(Mic3d(), names(12_600), Design.of(np.arange(102) % 2))
+    plan = Mic3d().plan_null(names(12_600), Design.of(np.arange(102) % 2))
     assert plan.n_scores / (12_600 * 12_599 / 2) == pytest.approx(0.1, rel=0.05)
     assert plan.n_draws >= 1000
     assert all(side % 16 == 0 for side in plan.tasks[0].shape)
@@ -118,6 +118,16 @@ def test_a_large_scan_spends_a_tenth_on_many_permutations():
 
 @pytest.mark.parametrize("n_genes", [2, 5, 20])
 def test_a_small_panel_of_many_samples_gets_a_small_null(n_genes):
-    plan = plan_null(Mic3d(), names(n_genes), Design.of(np.arange(20_000) % 2))
+    plan = Mic3d().plan_null(names(n_genes), Design.of(np.arange(20_000) % 2))
     assert 50 <= plan.n_scores <= 1500
     assert plan.n_draws >= 5
+
+
+def test_a_faster_kernel_leaves_the_null_as_it_is():
+    class Faster(Mic3d):
+        def seconds_per_pair(self, n_samples, n_classes):
+            return 1e-9
+
+    design = Design.of(np.arange(2000) % 2)
+    ours, theirs = (score.plan_null(names(30), design) for score in (Mic3d(), Faster()))
+    assert (ours.n_draws, ours.n_scores) == (theirs.n_draws, theirs.n_scores)

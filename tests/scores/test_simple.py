@@ -6,7 +6,7 @@ from scipy.stats import ttest_ind
 
 from quiredist.errors import InputError
 from quiredist.scores.catalogue import SCORES, find_score
-from quiredist.scores.pair_score import Draws
+from quiredist.scores.null import Draws
 from quiredist.stats.histogram import Histogram
 from quiredist.stats.significance import Significance
 from tests.scores.naive_simple import NAIVE
@@ -35,6 +35,7 @@ def test_every_score_has_a_naive_version():
     assert set(SCORES) == {"mic3d", *NAIVE}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "sizes"),
     [(name, sizes) for name in NAIVE for sizes in [(2, 3), (1, 8), (32, 32), (110, 21)]]
@@ -67,6 +68,7 @@ def test_t_is_students_and_survives_a_large_mean():
     assert tile("sum", values + 1e11, None, labels)[0, 1] == pytest.approx(expected, rel=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAIVE)
 def test_the_null_tail_is_no_lighter_than_chance_with_a_small_class(name):
     """A null of 20,000 scores has to foresee the tail of a million others, on skewed counts."""
@@ -109,6 +111,7 @@ def test_draws_are_the_tiles_of_their_labelings(name):
     assert np.array_equal(find_score(name).score_draws(values, blocks), np.concatenate(tiles))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [812, 813, 2000])
 def test_absdiff_does_not_overflow_on_its_largest_sums(n):
     gene, labels = np.arange(n) + 0.0, np.arange(n) > n - 4

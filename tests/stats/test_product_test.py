@@ -16,7 +16,9 @@ def genes_and_class(seed, n=200, product=0.0):
 
 
 def p_value(genes, y, **groupings):
-    return product_p_value(genes.prod(axis=1), genes, y.astype(float), Design.of(y, **groupings))
+    design = Design.of(y, **groupings)
+    codes = design.stratum_of, design.patient_of
+    return product_p_value(genes.prod(axis=1), genes, y.astype(float), *codes)
 
 
 @pytest.mark.parametrize("n_strata", [1, 3])
@@ -29,6 +31,7 @@ def test_it_is_the_likelihood_ratio_of_logistic_regression(product, n_strata):
     assert p_value(genes, y, strata=strata) == pytest.approx(chi2.sf(statistic, 1), rel=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copies", [1, 4])
 def test_strong_genes_and_repeated_patients_fake_no_product(copies):
     rows = np.tile(np.arange(200), copies)

@@ -11,6 +11,8 @@ import quiredist as qd
 
 SCANS, MOST_HITS, GENES = 150, 13, 12
 
+pytestmark = pytest.mark.slow
+
 
 def replicates(rng):
     patients = np.repeat(np.arange(30), rng.integers(1, 5, 30))

@@ -7,8 +7,8 @@ import quiredist as qd
 from quiredist.cli.main import main
 from quiredist.cohort.store import import_cohort
 from quiredist.results import biology as caveats
+from quiredist.results.biology import STRONGEST, model_genes
 from quiredist.runs.folder import ResultFolder
-from quiredist.workflows.enrich.inputs import STRONGEST, model_genes
 
 GENES = [f"G{i}" for i in range(40)]
 SETS = {"=first": GENES[:6], "second": GENES[4:30]}
@@ -87,6 +87,7 @@ def test_mistakes_get_a_message(here, capsys, arguments, message):
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_scan_brings_its_background_and_is_never_replaced(here, matrix):
     result = qd.scan(matrix, LABELS, top=20, out="scan", workers=1, progress=False)
     table = qd.enrich("scan", SETS, network=[("G1", "G0")], disease_genes=["G0"], out="out")

@@ -7,16 +7,16 @@ from sklearn.metrics import roc_auc_score
 
 import quiredist as qd
 from quiredist.cohort.design import Design
-from quiredist.cohort.design.reading import DesignOptions
 from quiredist.cohort.labels import labelled
-from quiredist.cohort.preparation.fitted import Steps
 from quiredist.cohort.simulate import simulate
 from quiredist.cohort.study import prepare_study
 from quiredist.errors import InputError
 from quiredist.knowledge.matching import match_knowledge
 from quiredist.models.methods.catalogue import METHODS, find_method
-from quiredist.workflows.evaluate.fits import Study, fit_fold
+from quiredist.options.shared import DesignOptions, Steps
+from quiredist.workflows.evaluate.fits import fit_fold
 from quiredist.workflows.evaluate.splits import cross_validation
+from quiredist.workflows.modelling import ModelData
 
 GROUPS = [range(start, start + 8) for start in (0, 5, 10)]
 NETWORK = [(gene, gene + 1) for gene in range(15)]
@@ -33,6 +33,7 @@ def assert_same(one, other):
         pd.testing.assert_frame_equal(getattr(one, table), getattr(other, table), check_exact=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("steps", "with_probes"),
     [
@@ -67,7 +68,7 @@ def test_held_out_samples_cannot_change_a_folds_model(cohort, steps, with_probes
         known = labelled(qd.read(values, probes=probes), y)
         data = prepare_study(known, DesignOptions(), steps).data
         knowledge = match_knowledge(data.genes, GROUPS, NETWORK)
-        study = Study(data, np.arange(60), Design.of(y), knowledge)
+        study = ModelData(data, np.arange(60), Design.of(y), knowledge)
         return fit_fold(study, study.values(), split, methods)
 
     first, second = fold(x, labels), fold(other_x, other_labels)
@@ -77,6 +78,7 @@ def test_held_out_samples_cannot_change_a_folds_model(cohort, steps, with_probes
         assert (model.scores[5:] != second[key].scores[5:]).any()
 
 
+@pytest.mark.slow
 def test_shuffled_labels_give_chance_for_every_method():
     # So many genes for the samples that selecting on all of them would give an AUC above 0.8.
     cohort = simulate(60, 150, patterns=(), n_differential=10).cohort
@@ -97,6 +99,7 @@ def test_a_planted_interaction_is_credited():
     assert "Interactions help here" in result.text
 
 
+@pytest.mark.slow
 def test_results_ignore_workers_sample_order_and_other_methods(cohort, dask_client):
     settings = QUICK | {"groups": GROUPS, "network": NETWORK}
     methods = ["quire", "genome-wide", "svm"]

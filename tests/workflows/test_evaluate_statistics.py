@@ -8,9 +8,7 @@ from quiredist.cohort.design import Design
 from quiredist.errors import InputError
 from quiredist.results.evaluation import judge
 from quiredist.stats import intervals as uncertainty
-from quiredist.stats.metrics import measure
 from quiredist.workflows.evaluate.splits import cross_validation
-from scripts.evaluate_calibration import N_SAMPLES, trial
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -18,7 +16,7 @@ def test_weighted_metrics_equal_scikit_learn(n_classes):
     rng = np.random.default_rng(0)
     labels, weights = np.arange(60) % n_classes, rng.integers(4, size=(3, 60)).astype(float)
     scores = (rng.normal(size=(60, n_classes)) + np.eye(n_classes)[labels]).round()  # with ties
-    for found, w in zip(measure(Design.of(labels), scores, weights), weights, strict=True):
+    for found, w in zip(Design.of(labels).measure(scores, weights), weights, strict=True):
         expected = [
             metrics.roc_auc_score(np.eye(n_classes)[labels], scores, sample_weight=w),
             metrics.accuracy_score(labels, scores.argmax(axis=1), sample_weight=w),
@@ -32,20 +30,18 @@ def test_metrics_compare_samples_within_strata():
     strata = np.repeat([0, 1, 2], [40, 30, 10])
     labels = (rng.random(80) < np.array([0.2, 0.8, 1])[strata]).astype(int)
     design, ones = Design.of(labels, strata=strata), np.ones((1, 80))
-    tells_stratum = measure(design, np.outer(strata - 0.5, [-1, 1]), ones)[0]
+    tells_stratum = design.measure(np.outer(strata - 0.5, [-1, 1]), ones)[0]
     assert tells_stratum[[0, 2]] == pytest.approx([0.5, 0])
     scores = rng.normal(size=80) + labels + 3 * strata
     compared = (labels[:, None] > labels) & (strata[:, None] == strata)
     expected = (scores[:, None] > scores)[compared].mean()
-    assert measure(design, np.outer(scores, [-1, 1]), ones)[0, 0] == pytest.approx(expected)
-    noise = [
-        measure(design, np.outer(rng.normal(size=80), [-1, 1]), ones)[0, 0] for _ in range(999)
-    ]
-    assert np.std(noise) == pytest.approx(uncertainty.chance_spread(design), rel=0.07)
+    assert design.measure(np.outer(scores, [-1, 1]), ones)[0, 0] == pytest.approx(expected)
+    noise = [design.measure(np.outer(rng.normal(size=80), [-1, 1]), ones)[0, 0] for _ in range(999)]
+    assert np.std(noise) == pytest.approx(design.chance_spread(), rel=0.07)
 
 
 def test_a_constant_model_scores_as_chance():
-    found = measure(Design.of(np.arange(21) % 3 // 2), np.zeros((21, 2)), np.ones((1, 21)))
+    found = Design.of(np.arange(21) % 3 // 2).measure(np.zeros((21, 2)), np.ones((1, 21)))
     assert found[0] == pytest.approx([0.5, 2 / 3, 0])
 
 
@@ -54,7 +50,7 @@ def test_the_interval_is_the_corrected_resampled_t():
     error = np.sqrt((1 / 50 + 20 / 80) * values.var(ddof=1))
     spread = uncertainty.fold_spread(10, 5, 100)
     assert spread.interval(0.7, values, 0) == pytest.approx(stats.t.interval(0.95, 4, 0.7, error))
-    assert spread.p_value(spread.reach(values), values) == pytest.approx(0.05)
+    assert spread.p_value(spread.half_width(values), values) == pytest.approx(0.05)
 
 
 def test_a_perfect_score_is_not_certain():
@@ -62,14 +58,25 @@ def test_a_perfect_score_is_not_certain():
     assert (low, high) == pytest.approx(tuple(stats.binomtest(30, 30).proportion_ci()))
 
 
+def noise_aucs(splits, labels, rng):
+    """Of the difference of class means, in each fold."""
+    x, aucs = rng.normal(size=(len(labels), 50)), []
+    for split in splits:
+        y = labels[split.train]
+        scores = np.outer(x[split.test] @ ((y - y.mean()) @ x[split.train]), [-1, 1])
+        aucs.append(Design.of(labels[split.test]).measure(scores)[0, 0])
+    return np.array(aucs)
+
+
+@pytest.mark.slow
 def test_noise_seldom_passes_for_signal_although_folds_overlap():
-    labels = (np.arange(N_SAMPLES) < 40).astype(int)
+    labels = (np.arange(100) < 40).astype(int)
     splits = cross_validation(Design.of(labels), 4, 5, seed=0)
-    spreads = [uncertainty.chance_spread(Design.of(labels[s.test])) for s in splits]
-    rng, spread = np.random.default_rng(0), uncertainty.fold_spread(4, 5, N_SAMPLES)
-    trials = [trial(splits, labels, 0.0, rng)[0] for _ in range(300)]
+    spreads = [Design.of(labels[s.test]).chance_spread() for s in splits]
+    rng, spread = np.random.default_rng(0), uncertainty.fold_spread(4, 5, 100)
+    trials = [noise_aucs(splits, labels, rng) for _ in range(300)]
     assert np.mean([uncertainty.chance_p_value(t.mean(), spreads, 5) < 0.05 for t in trials]) < 0.07
-    assert np.mean([abs(t.mean() - 0.5) <= spread.reach(t) for t in trials]) > 0.92
+    assert np.mean([abs(t.mean() - 0.5) <= spread.half_width(t) for t in trials]) > 0.92
 
 
 def test_a_fixed_test_set_follows_mann_whitney_and_delong_and_copies_add_nothing():
@@ -82,10 +89,10 @@ def test_a_fixed_test_set_follows_mann_whitney_and_delong_and_copies_add_nothing
     for copies in (1, 3):
         patients = np.tile(np.arange(120), copies)
         design = Design.of(labels[patients], patients=patients)
-        weights = uncertainty.bootstrap_weights(design, 0)
-        replicates = measure(design, np.outer(scores[patients], [-1, 1]), weights)[:, 0]
+        weights = design.bootstrap(2000, np.random.default_rng([0, 2]))
+        replicates = design.measure(np.outer(scores[patients], [-1, 1]), weights)[:, 0]
         assert replicates.std() == pytest.approx(delong, rel=0.06)
-        spread = uncertainty.chance_spread(design)
+        spread = design.chance_spread()
         assert uncertainty.chance_p_value(wins.mean(), [spread], 1) == pytest.approx(p)
 
 

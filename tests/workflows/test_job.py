@@ -13,17 +13,19 @@ from distributed import Client, LocalCluster
 
 import quiredist as qd
 from quiredist.cli.main import main
-from quiredist.io.secrets import redact
+from quiredist.io.storage import redact
 from quiredist.knowledge.network.reading import make_network
 from quiredist.models.methods.catalogue import METHODS, find_method
 from quiredist.runs.lease import live_writer
 from quiredist.scores.mic3d import Mic3d
-from quiredist.workflows.jobs.arguments import decode, encode
+from quiredist.workflows.jobs.arguments import decode_argument, encode_argument
 
 GENES = ["NA", "007", "=A", "1e3", "B", "C"]
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 6)), columns=GENES).rename("s{}".format)
 Y = pd.Series(np.where(X["NA"] + X["007"] > 0, "case", "control"), X.index)
 PATIENCE = 300
+
+pytestmark = pytest.mark.slow
 
 
 def assert_same(loaded, direct):
@@ -180,7 +182,7 @@ def test_submit_spares_other_results_and_a_folder_called_job(tmp_path):
 
 def test_arguments_survive_json(tmp_path):
     def again(value):
-        return decode(json.loads(json.dumps(encode(value, "x"))))
+        return decode_argument(json.loads(json.dumps(encode_argument(value, "x"))))
 
     (tmp_path / "a.gmt").write_text("set\tabout\tA\tB\n")
     methods = [find_method(name) for name in METHODS] + [find_method("quire:m=5/9:logistic")]

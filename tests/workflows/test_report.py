@@ -15,13 +15,15 @@ from quiredist.cohort.simulate import simulate
 from quiredist.report.page.html import report_files
 from quiredist.report.page.methods_text import methods_paragraph
 from quiredist.results.answers import answers
-from quiredist.results.stages import Study
+from quiredist.results.stages import Stages
 from quiredist.runs.folder import ResultFolder
 from quiredist.workflows.report import read_study
 from tests.report.browser import chromium, requests
 
 ODD = ["</script><img src=x onerror=alert(1)>", '=SUM(A1) "$\\q$" & {{ 7 }}']
 QUIET = {"workers": 1, "progress": False}
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +65,7 @@ def words(html):
 
 
 def with_terms(study, **columns):
-    tables = study.fit.tables | {"terms": study.fit.tables["terms"].assign(**columns)}
-    return replace(study, fit=replace(study.fit, tables=tables))
+    return replace(study, fit=replace(study.fit, terms=study.fit.terms.assign(**columns)))
 
 
 def test_a_planted_pair_gets_three_yeses(planted):
@@ -196,15 +197,15 @@ def test_refusals(planted, tmp_path):
 
 def test_a_long_list_is_cut_and_keeps_its_findings(planted):
     scan = read_study(ResultFolder(planted)).scan
-    pairs = scan.tables["pairs"].sample(20_000, replace=True, random_state=0, ignore_index=True)
+    pairs = scan.pairs.sample(20_000, replace=True, random_state=0, ignore_index=True)
     pairs = pairs.assign(gene_a="<" * 400, finding=pairs.index == 15_000)
     scan = replace(
         scan,
-        run={**scan.run, "parameters": {**scan.parameters, "top": 1_000_000}},
+        record={**scan.record, "parameters": {**scan.parameters, "top": 1_000_000}},
         counts={**scan.counts, "pairs": 5_000_000},
-        tables={**scan.tables, "pairs": pairs},
+        pairs=pairs,
     )
-    html = report_files(Study(scan))["report.html"]
+    html = report_files(Stages(scan))["report.html"]
     assert len(html.encode()) < 2_000_000
     assert re.search(r"Cut to [\d,]+ of 1,000,000 rows", html)
     assert '<tr class="hit"><td class="n">15,001</td>' in html

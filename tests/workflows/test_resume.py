@@ -2,6 +2,7 @@ import errno
 import logging
 import shutil
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
@@ -14,12 +15,11 @@ import zarr
 import quiredist as qd
 from quiredist.cohort.simulate import simulate
 from quiredist.engine import resume
-from quiredist.engine.runner import ThreadRunner
 from quiredist.errors import InputError
 from quiredist.pairs import tiling
 from quiredist.runs import folder as results
 from quiredist.solvers.lasso import search as products_search
-from scripts.faults import checkpoints, contents
+from tests.engine.faults import checkpoints, contents
 
 COHORT = simulate(40, 70, patterns=["xor"]).cohort
 scan = partial(qd.scan, COHORT, "class", score="mul", tile=16, top=20, workers=1)
@@ -31,7 +31,7 @@ def tasks(monkeypatch):
     monkeypatch.setattr(tiling, "UNIT_SECONDS", (1e-9, 1e-9))
     monkeypatch.setattr(tiling, "TILE_SECONDS", (1e-9, 1e-9))
     monkeypatch.setattr(products_search, "TILE_SIDE", 32)
-    submit = ThreadRunner._submit
+    submit = ThreadPoolExecutor.submit
 
     class Tasks(Counter):
         last = None
@@ -45,14 +45,14 @@ def tasks(monkeypatch):
             self.last = None
             self.clear()
 
-    def counted(runner, task):
-        counts[name := task.function.__name__] += 1
+    def counted(pool, function, *arguments, **keywords):
+        counts[name := getattr(function, "__name__", "")] += 1
         if counts.last == (name, counts[name]):
             raise KeyboardInterrupt
-        return submit(runner, task)
+        return submit(pool, function, *arguments, **keywords)
 
     counts = Tasks()
-    monkeypatch.setattr(ThreadRunner, "_submit", counted)
+    monkeypatch.setattr(ThreadPoolExecutor, "submit", counted)
     return counts
 
 
@@ -64,11 +64,12 @@ def fit(method, resamples=2):
     return partial(qd.fit, COHORT, "class", method=method, resamples=resamples, workers=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("run", "task"),
     [
         (scan, "tally_unit"),
-        (partial(scan, score="mic3d", permutations=2), "best_merit_of_unit"),
+        (partial(scan, score="mic3d", permutations=2), "best_of_unit"),
         (partial(scan, top=2400), "_describe"),
         (evaluation("lasso,ridge"), "fit_fold"),
         (partial(evaluation("ridge,genome-wide:centred"), repeats=1, folds=2), "_search"),
@@ -120,6 +121,7 @@ def test_a_damaged_checkpoint_is_recomputed(stopped, tasks):
     pd.testing.assert_frame_equal(pairs, scan().pairs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["values", "seed", "tile", "version"])
 def test_changes_are_refused_and_lose_nothing_unless_overwritten(change, stopped, monkeypatch):
     data, options, before = COHORT.copy(deep=True), dict(scan.keywords), checkpoints(stopped)
@@ -145,6 +147,7 @@ def test_another_runs_checkpoint_is_not_used(stopped, tasks, tmp_path):
     assert tasks["tally_unit"] == 15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("genes", [None, list(COHORT["gene"].values[:20])])
 @pytest.mark.parametrize("loss", ["chunks", "store"])
 def test_all_scores_resume_and_lost_tiles_are_mended(genes, loss, tasks, tmp_path):

@@ -11,12 +11,13 @@ from quiredist.cli.main import main
 from quiredist.cohort.simulate import simulate
 from quiredist.cohort.store import import_cohort
 from quiredist.engine.clusters import preflight
+from quiredist.pairs.search import PairSearch
+from quiredist.report.page import html
 from quiredist.report.page.html import report_files
 from quiredist.results.run import COPIES
 from quiredist.runs.folder import ResultFolder
 from quiredist.runs.lease import live_writer
 from quiredist.scores.catalogue import find_score
-from quiredist.workflows import report, scan
 from quiredist.workflows.evaluate import command as evaluate
 from quiredist.workflows.run.estimates import SCAN_CORE_SECONDS, Size, genes_to_scan
 
@@ -29,14 +30,14 @@ QUICK = MODELS | {"resamples": 2, "workers": 1}
 @pytest.fixture(autouse=True)
 def page_without_plots(monkeypatch):
     """Drawing takes most of a small run's time. The tutorial's test draws."""
-    monkeypatch.setattr(report, "report_files", lambda study: {"report.html": "page"})
+    monkeypatch.setattr(html, "report_files", lambda study: {"report.html": "page"})
 
 
 @pytest.fixture
 def scans(monkeypatch):
     """One entry for each scan that did its long work."""
-    calls, real = [], scan._run
-    monkeypatch.setattr(scan, "_run", lambda *args: calls.append(1) or real(*args))
+    calls, real = [], PairSearch.test
+    monkeypatch.setattr(PairSearch, "test", lambda *args: calls.append(1) or real(*args))
     return calls
 
 
@@ -44,6 +45,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_stages_equal_the_single_commands(tmp_path, dask_client):
     frame = (2 ** COHORT["expression"].to_pandas()).assign(kind=COHORT["class"].values)
     probes = {probe: f"gene{number // 2}" for number, probe in enumerate(GENES)}
@@ -99,6 +101,7 @@ def test_a_report_of_the_users_own_is_kept(tmp_path, scans):
     assert contents(tmp_path) == {tmp_path / "report.html": b"mine"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("overwrite", [False, True])
 def test_a_stopped_run_carries_on(tmp_path, monkeypatch, scans, caplog, overwrite):
     def stop(*args):
@@ -116,6 +119,7 @@ def test_a_stopped_run_carries_on(tmp_path, monkeypatch, scans, caplog, overwrit
     assert qd.job(tmp_path).result().summary == result.summary
 
 
+@pytest.mark.slow
 def test_repeating_changing_and_overwriting(tmp_path, scans):
     def run(**options):
         return qd.run(COHORT, "class", out=tmp_path, **QUICK | options)
@@ -137,6 +141,7 @@ def test_repeating_changing_and_overwriting(tmp_path, scans):
     assert (tmp_path / "evaluate/notes.txt").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_another_command_replaces_the_stages_too(tmp_path, caplog):
     caplog.set_level(logging.INFO, "quiredist")
     aged = COHORT.assign_coords(age=("sample", np.arange(60.0)))
@@ -185,6 +190,7 @@ def test_a_scan_keeps_the_values_of_its_best_pairs(tmp_path):
     assert "\t'=A\t" in (tmp_path / "pair_values.tsv").read_text()
 
 
+@pytest.mark.slow
 def test_a_run_can_be_submitted(tmp_path):
     with pytest.raises(qd.InputError, match="--resamples"):
         qd.submit("run", COHORT, "class", out=tmp_path, resamples=-1)
@@ -194,9 +200,10 @@ def test_a_run_can_be_submitted(tmp_path):
     assert (tmp_path / "report.html").exists()
 
 
+@pytest.mark.slow
 def test_the_tutorial(tmp_path, monkeypatch, capsys):
     page = (Path(__file__).parents[2] / "docs/tutorial.md").read_text("utf-8")
-    monkeypatch.setattr(report, "report_files", report_files)
+    monkeypatch.setattr(html, "report_files", report_files)
     monkeypatch.chdir(tmp_path)
     printed, ran = "", []
     for block in page.split("```")[1::2]:

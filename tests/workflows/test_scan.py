@@ -49,6 +49,7 @@ def test_every_pair_has_the_score_of_that_pair_alone(table, redundant):
         assert all(a.min() < cut < a.max() for cut in json.loads(pair.cuts_a))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -63,6 +64,7 @@ def test_files_do_not_depend_on_workers_tiles_or_gene_order(cohort, tmp_path, op
     assert results(shuffled, tmp_path / "b", workers=3, tile=7, **options) == first
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_files_from_memory_or_a_store(cohort, tmp_path, dask_client):
     local = results(cohort, tmp_path / "a", normalize="median")
     import_cohort(cohort, tmp_path / "cohort.zarr")
@@ -93,6 +95,7 @@ def test_chosen_genes_meet_all_others_and_all_scores_are_kept(table, tmp_path, c
         assert scores.sel(gene_a="G30", gene_b=pair.gene_a) == np.float32(pair.score)
 
 
+@pytest.mark.slow
 def test_planted_pairs_come_first_and_shuffled_labels_find_nothing():
     cohort, planted, _ = simulate(120, 200, patterns=["xor", "absdiff"])
     result = qd.scan(cohort, "class", top=3, permutations=4)

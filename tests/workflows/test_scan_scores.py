@@ -22,6 +22,7 @@ def scan(X, y, score, **options):
     return qd.scan(X, y, score=score, progress=False, **{"workers": 1, "top": 50} | options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAIVE)
 def test_results_do_not_depend_on_tiles_gene_order_or_workers(name):
     X, y = cohort(50, 36)
@@ -88,6 +89,7 @@ def test_binary_finds_redundancy_and_the_others_refuse():
             scan(X, y, name, redundant=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAIVE)
 def test_constant_genes_and_tiny_cohorts_give_finite_tables(name):
     y = np.arange(6) % 2
@@ -97,6 +99,7 @@ def test_constant_genes_and_tiny_cohorts_give_finite_tables(name):
         assert result.counts["significant"] == 0
 
 
+@pytest.mark.slow
 def test_three_classes_are_refused_before_anything_is_written(tmp_path):
     X, _ = cohort(30, 6)
     X.rename(index="S{}".format).T.to_csv(tmp_path / "x.csv")

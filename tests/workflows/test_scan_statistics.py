@@ -22,6 +22,7 @@ def planted(simulation):
     return {(a, b): KINDS[pattern] for a, b, pattern in simulation.pairs}
 
 
+@pytest.mark.slow
 def test_planted_pairs_come_first_among_thousands_of_correlated_genes():
     simulation = simulate(100, 2000, patterns=["xor", "absdiff", "xor"])
     best = scan(simulation.cohort, top=10).pairs.head(3)
@@ -30,6 +31,7 @@ def test_planted_pairs_come_first_among_thousands_of_correlated_genes():
     assert set(best["explanation"]) == {"interaction"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("effect", "factor", "raw"), [(2, 2, False), (3, 3, True), (4, 2, False)])
 def test_a_differential_gene_and_a_sample_factor_give_no_finding(effect, factor, raw):
     options = {"n_differential": 1, "effect": effect, "sample_factor": factor, "seed": effect}
@@ -40,6 +42,7 @@ def test_a_differential_gene_and_a_sample_factor_give_no_finding(effect, factor,
     assert [found["gene"] for found in result.counts["hubs"]] == [hub]
 
 
+@pytest.mark.slow
 def test_normalising_swaps_artefacts_for_the_planted_pairs():
     simulation = simulate(200, 150, n_differential=1, effect=3, sample_factor=3)
     assert scan(simulation.cohort, top=10).counts["sample_wide"] > 100
@@ -48,6 +51,7 @@ def test_normalising_swaps_artefacts_for_the_planted_pairs():
     assert findings(result) == planted(simulation)
 
 
+@pytest.mark.slow
 def test_strata_keep_a_batch_effect_from_passing_as_a_class_effect():
     cohort = simulate(120, 20, patterns=["xor"]).cohort
     batch = cohort["class"].values

@@ -74,6 +74,7 @@ def counts(n_samples, n_genes, depths):
     return rng.poisson(means * (depths * rng.lognormal(0, 0.2, n_samples))[:, None])
 
 
+@pytest.mark.slow
 def test_replicates_with_a_patient_column(call):
     x, sheet = replicates(patient=True)
     result = call("run", x, sheet, **QUICK, resamples=0)
@@ -86,6 +87,7 @@ def test_replicates_with_a_patient_column(call):
     assert call("scan", x, sheet, patients="none").counts["findings"] > 20
 
 
+@pytest.mark.slow
 def test_replicates_without_one(call):
     result = call("evaluate", *replicates(), **QUICK)
     assert result.counts["above_chance"] == []
@@ -99,6 +101,7 @@ def cells(labels_of):
     return tables(x, y=labels_of(donors), donor=[f"D{donor}" for donor in donors])
 
 
+@pytest.mark.slow
 def test_cells_of_a_few_donors(call, caplog):
     result = call("scan", *cells(lambda donors: donors % 2))
     assert result.counts["significant"] == 0
@@ -126,6 +129,7 @@ def test_pseudobulk_needs_patients_and_counts():
         qd.scan(x, "y", samples=sheet[["y"]], pseudobulk=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("blur", [0, 0.05], ids=["discrete", "continuous"])
 def test_a_covariate_that_changes_correlations(call, blur):
     x, group, y = batches()
@@ -139,6 +143,7 @@ def test_a_covariate_that_changes_correlations(call, blur):
     )
 
 
+@pytest.mark.slow
 def test_paired_samples_adjusted_for_the_patient(call):
     patients = [f"p{sample // 2}" for sample in range(80)]
     x, sheet = tables(noise(80, 60), y=np.arange(80) % 2, patient=patients)
@@ -146,6 +151,7 @@ def test_paired_samples_adjusted_for_the_patient(call):
         assert call("scan", x, sheet, covariates="patient", **options).counts["significant"] == 0
 
 
+@pytest.mark.slow
 def test_one_pair_that_follows_the_batch_is_caught_among_too_many_for_the_null():
     x, group, y = batches()
     x = np.hstack([x[:, [0, 10]], np.random.default_rng(1).normal(size=(200, 3000))])
@@ -154,6 +160,7 @@ def test_one_pair_that_follows_the_batch_is_caught_among_too_many_for_the_null()
         assert result.pairs.loc[0, ["gene_a", "gene_b", "finding"]].tolist() == ["0", "1", False]
 
 
+@pytest.mark.slow
 def test_a_cohort_that_is_tied_to_the_label(call):
     x, group, y = batches()
     x, sheet = tables(x, y=y, cohort=np.array(["east", "west"])[group])
@@ -176,6 +183,7 @@ def test_models_learn_the_class_and_not_the_batch(method):
     assert abs(np.corrcoef(scores[y == 1], group[y == 1])[0, 1]) < 0.35
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given", ["strata", "covariates"])
 def test_scans_inside_folds_ask_the_design(given):
     x, group, y = batches()
@@ -185,6 +193,7 @@ def test_scans_inside_folds_ask_the_design(given):
     assert qd.fit(x, y, **design, **options).model.parts[0].tuned["scanned_pairs"] == 0
 
 
+@pytest.mark.slow
 def test_a_class_that_fills_a_stratum_of_its_own():
     labels = np.repeat([0, 1, 2], 20)
     result = qd.evaluate(noise(60, 20), labels, strata=labels // 2, repeats=1, **QUIET)
@@ -192,6 +201,7 @@ def test_a_class_that_fills_a_stratum_of_its_own():
     assert "'2' cannot be told from the strata" in one_line(result.text)
 
 
+@pytest.mark.slow
 def test_one_class_is_sequenced_deeper(call):
     y = np.arange(120) % 2
     x, sheet = tables(counts(120, 2000, np.where(y, 1.8, 1)), y=y)
@@ -221,6 +231,7 @@ def test_one_table_that_also_holds_the_outcome(call):
     assert (result.counts["genes"], result.counts["above_chance"]) == (30, [])
 
 
+@pytest.mark.slow
 def test_enrichment_is_against_the_genes_that_passed_the_filter(call, tmp_path):
     x = noise(60, 300) * np.where(np.arange(300) < 40, 3, 1)
     x[:, :30] += np.arange(60)[:, None] % 2
@@ -238,6 +249,7 @@ def test_enrichment_is_against_the_genes_that_passed_the_filter(call, tmp_path):
         assert table["q_value"].min() > 0.05
 
 
+@pytest.mark.slow
 def test_the_sample_wide_level_ignores_the_filter(call):
     """The variable genes are one module, whose sum is no level of the whole sample."""
     rng = np.random.default_rng(0)
@@ -270,6 +282,7 @@ def test_the_case_is_the_positive_class(call):
     assert np.corrcoef(qd.predict(result, x)["score"], y)[0, 1] > 0.8
 
 
+@pytest.mark.slow
 def test_chance_is_not_called_an_interaction(call):
     cohort = simulate(120, 20, patterns=["xor"]).cohort
     pairs = call("scan", *tables(cohort["expression"].values, y=cohort["class"].values)).pairs
@@ -284,6 +297,7 @@ def signal():
     return x, sheet, qd.fit(x, "y", samples=sheet, method="ridge", resamples=0, **QUIET)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frame", [pl.from_pandas, pa.table, lambda x: pl.from_pandas(x).lazy()])
 def test_arrow_frames_keep_their_names(frame, signal):
     x, sheet, fitted = signal

@@ -1,6 +1,6 @@
 """Completes a design with what the data shows unasked: copies, batches and confounders."""
 
-import logging
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,27 +8,30 @@ import numpy as np
 from quiredist.cohort.design.confounders import find_batches, find_confounders
 from quiredist.cohort.design.copies import MAX_SAMPLES, find_copies
 from quiredist.cohort.design.design import Design
-from quiredist.cohort.design.reading import DesignOptions, Samples, is_declined
-from quiredist.cohort.design.record import COPIES, DesignRecord
+from quiredist.cohort.design.reading import Samples, is_declined
+from quiredist.cohort.design.record import NEAR_COPIES, DesignRecord
 from quiredist.cohort.reading.layout import is_label
 from quiredist.errors import InputError
 from quiredist.io.names import listing
+from quiredist.options.shared import DesignOptions
 from quiredist.stats.groups import crossed, is_uniform, joined, numbered
 
-log = logging.getLogger("quiredist")
+Note = Callable[[str], object]  # tells the user
 
 
-def complete_design(samples: Samples, options: DesignOptions, profiles: np.ndarray) -> Samples:
+def complete_design(
+    samples: Samples, options: DesignOptions, profiles: np.ndarray, note: Note
+) -> Samples:
     """`profiles[sample, gene]` follow `samples.order`, as all the work here does."""
     known, order, record = samples.labelled, samples.order, samples.record
     design = samples.design.take(order)
     if not is_declined(options.patients):
-        design, record = _with_copies(design, record, profiles)
+        design, record = _with_copies(design, record, profiles, note)
     if design.patients is not None and design.n_patients < len(design):
         design = replace(design, patients=numbered(design.patients))
         record = replace(record, n_patients=design.n_patients)
-        if options.patients is None or COPIES in record.patients_from:
-            log.warning(
+        if options.patients is None or NEAR_COPIES in record.patients_from:
+            note(
                 f"Patients: {record.patients()}. Their samples stay together; "
                 "--patients none undoes that."
             )
@@ -44,7 +47,7 @@ def complete_design(samples: Samples, options: DesignOptions, profiles: np.ndarr
         design, found = find_batches(design, columns)
         record = replace(record, strata=found)
         if found:
-            log.warning(
+            note(
                 f"{listing(found)} is tied to the outcome, so samples are compared only within "
                 "its levels; --strata none undoes that."
             )
@@ -61,10 +64,10 @@ def complete_design(samples: Samples, options: DesignOptions, profiles: np.ndarr
 
 
 def _with_copies(
-    design: Design, record: DesignRecord, profiles: np.ndarray
+    design: Design, record: DesignRecord, profiles: np.ndarray, note: Note
 ) -> tuple[Design, DesignRecord]:
     if len(design) > MAX_SAMPLES and design.patients is None:
-        log.warning(
+        note(
             f"Above {MAX_SAMPLES:,} samples, copies are not looked for. If samples share patients, "
             "name the column with --patients."
         )
@@ -72,7 +75,7 @@ def _with_copies(
         return design, record
     merged = replace(design, patients=joined(design.patient_of, copies), copies=copies)
     if merged.n_patients < design.n_patients:
-        record = replace(record, patients_from=[*record.patients_from, COPIES])
+        record = replace(record, patients_from=[*record.patients_from, NEAR_COPIES])
     return merged, record
 
 

@@ -7,9 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from quiredist.cohort.outcome import Classes
+from quiredist.cohort.outcome import Classes, Outcome
 from quiredist.stats.folds import assign_folds
-from quiredist.stats.groups import cross_table, group_means, is_uniform, numbered
+from quiredist.stats.groups import cross_table, group_means, numbered
+from quiredist.stats.metrics import comparable_classes
 from quiredist.stats.permutation import Exchange
 
 
@@ -17,7 +18,7 @@ from quiredist.stats.permutation import Exchange
 class Design:
     """Each array has a value for every sample. None stands for no grouping."""
 
-    outcome: Classes
+    outcome: Outcome
     patients: np.ndarray | None = None
     strata: np.ndarray | None = None
     covariates: Mapping[str, np.ndarray] = field(default_factory=dict)
@@ -86,7 +87,15 @@ class Design:
 
     def comparable_classes(self) -> np.ndarray:
         """The classes that share a stratum with another."""
-        return np.unique(self.labels[~is_uniform(self.labels, self.stratum_of)])
+        return comparable_classes(self.labels, self.stratum_of)
+
+    def measure(self, scores: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """[weighting, metric] of held-out scores. Without weights there is one row."""
+        weights = np.ones((1, len(self))) if weights is None else weights
+        return self.outcome.measure(scores, weights, self.stratum_of)
+
+    def chance_spread(self) -> float:
+        return self.outcome.chance_spread(self.stratum_of, self.patient_of)
 
     @cached_property
     def _exchange(self) -> Exchange:

@@ -19,17 +19,8 @@ from quiredist.cohort.reading.layout import is_label
 from quiredist.errors import InputError
 from quiredist.io.arrow import as_pandas
 from quiredist.io.names import as_text, split_names
+from quiredist.options.shared import DesignOptions
 from quiredist.stats.groups import crossed, group_means, is_uniform, numbered
-
-
-@dataclass(frozen=True, eq=False)
-class DesignOptions:
-    """Each is a column, values, None to be found unasked, or "none"."""
-
-    patients: Any = None
-    strata: Any = None
-    covariates: Any = None
-    pseudobulk: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from typing import Any
 from quiredist.io.names import counted, listing
 
 GIVEN = "(given as values)"
-COPIES = "near-identical samples"
+NEAR_COPIES = "near-identical samples"
 
 
 @dataclass(frozen=True)

@@ -7,50 +7,18 @@ stay lined up: a gene that is left out becomes constant, and no method gives a c
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
 from quiredist.cohort.preparation.probes import Probes, gaps_and_means
-from quiredist.cohort.preparation.transform import LOG2, NO_TRANSFORM, TRANSFORMS
-from quiredist.errors import InputError, check_choice
+from quiredist.errors import InputError
 from quiredist.io.names import listing
+from quiredist.options.shared import Steps
 
-MISSING_RULES = ("stop", "drop", "impute")
 ROUNDING = 1e-12  # a spread below this share of the mean is rounding error
 CACHED_VALUES = 30_000  # so many float64, and a copy, stay in a core's cache
 
 Names = Sequence[str] | np.ndarray
-
-
-@dataclass(frozen=True)
-class Steps:
-    """What the user asked for, in the order of doing. Probes are chosen after the transform."""
-
-    where: str | None = None
-    transform: str | None = None
-    missing: str = "stop"
-    top_variable: int | None = None
-
-    def __post_init__(self) -> None:
-        check_choice("--missing", self.missing, MISSING_RULES)
-        if self.transform is not None:
-            check_choice("--transform", self.transform, (*TRANSFORMS, NO_TRANSFORM))
-        if (count := self.top_variable) is not None:
-            if not isinstance(count, Integral) or count < 2:
-                raise InputError(f"--top-variable takes a whole number from 2 up, not {count!r}.")
-            object.__setattr__(self, "top_variable", int(count))  # JSON takes no NumPy integer
-
-    def sentence(self, probes: bool) -> str:
-        logged = "log2(value + 1)" if self.transform == LOG2 else "log2(counts per million + 1)"
-        parts = [
-            self.where and f"samples where {self.where}",
-            self.transform and logged,
-            probes and "one probe for each gene",
-            self.top_variable and f"the {self.top_variable:,} most variable genes",
-        ]
-        done = "; ".join(str(part) for part in parts if part)
-        return f"Preparation: {done}." if done else ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +27,6 @@ class Preparation:
 
     means: np.ndarray
     spreads: np.ndarray
-    missing: str
     probes: np.ndarray | None = None  # each gene's chosen column, if the columns are probes
 
     def by_gene(self, x: np.ndarray) -> np.ndarray:
@@ -81,32 +48,27 @@ class Preparation:
 
 
 def prepare(
-    x: np.ndarray,
-    genes: Names,
-    missing: str,
-    probes: Probes | None = None,
-    top_variable: int | None = None,
+    x: np.ndarray, genes: Names, steps: Steps, probes: Probes | None = None
 ) -> tuple[Preparation, np.ndarray]:
     """The fitted steps, and the training values [sample, gene] after them, laid out by gene."""
-    check_choice("--missing", missing, MISSING_RULES)
     x = np.asfortranarray(x, dtype=np.float64)
     with np.errstate(invalid="ignore"):  # infinities of both signs
         n_missing, means = gaps_and_means(x.T)
     if not np.isfinite(means).all():
-        refuse_infinite(x.T, genes if probes is None else probes.names)
+        refuse_infinite_genes(x.T, genes if probes is None else probes.names)
     chosen = None
     if probes is not None:
         chosen = probes.choose(n_missing, means)
         x, n_missing, means = x.T[chosen].T, n_missing[chosen], means[chosen]
-    kept = usable_genes(n_missing, len(x), genes, missing)
+    usable = usable_genes(n_missing, len(x), genes, steps.missing)
     if n_missing.any():
         x = fill_gaps(x, means)
     spreads = _spreads(x.T, means)
-    kept = most_variable(spreads, genes, kept, top_variable)
+    kept = filter_genes(steps, genes, usable, spreads)
     spreads[~kept | (spreads <= ROUNDING * np.abs(means))] = 0
     if not kept.all():
         x = np.where(kept[:, None], x.T, means[:, None]).T
-    return Preparation(means, spreads, missing, chosen), x
+    return Preparation(means, spreads, chosen), x
 
 
 def _spreads(values: np.ndarray, means: np.ndarray) -> np.ndarray:
@@ -141,11 +103,9 @@ def usable_genes(n_missing: np.ndarray, n_samples: int, genes: Names, missing: s
     return n_missing < n_samples if missing == "impute" else ~gapped
 
 
-def most_variable(
-    spreads: np.ndarray, genes: Names, among: np.ndarray, count: int | None
-) -> np.ndarray:
-    """Marks `count` of the genes marked in `among`. Ties, up to rounding, go by name."""
-    if count is None or np.count_nonzero(among) <= count:
+def filter_genes(steps: Steps, genes: Names, among: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    """Marks the genes in `among` that scans and models keep. Ties, up to rounding, go by name."""
+    if (count := steps.top_variable) is None or np.count_nonzero(among) <= count:
         return among
     sizes = np.where(among, spreads.astype(np.float32), -1)
     least = np.partition(sizes, -count)[-count]
@@ -155,7 +115,7 @@ def most_variable(
     return kept
 
 
-def refuse_infinite(values: np.ndarray, genes: Names) -> None:
+def refuse_infinite_genes(values: np.ndarray, genes: Names) -> None:
     """`values` is [gene, sample]: from an array, or a store that another program wrote."""
     if (infinite := np.isinf(values).any(axis=1)).any():
         raise InputError(

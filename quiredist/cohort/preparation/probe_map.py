@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from quiredist.errors import InputError
+from quiredist.cohort.gene_index import gene_of, without_version
+from quiredist.errors import InputError, log
 from quiredist.io.names import as_text, listing
 from quiredist.io.text import numbered_lines, split_cells
-
-log = logging.getLogger("quiredist")
 
 MAX_ROWS = 10_000_000
 _HEAD_ROWS = 50
@@ -27,8 +26,6 @@ _SYMBOL_HEADINGS = (
     *("mgisymbol", "externalgenename", "geneassignment", "ilmngene", "genename", "gene"),
 )
 _NO_GENE = {"", "-", "--", "---", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None"}
-_DECORATION = re.compile(r"^(ENS[A-Z]*\d+|[NX][MRP]_\d+)\.\d+$")
-_COPY_NUMBER = re.compile(r"#\d+$")
 _LONGEST_NAME = 100  # longer cells are descriptions or sequences, which need not be kept
 
 
@@ -40,7 +37,7 @@ class ProbeMap:
 
     def genes_of(self, probes: Sequence[str]) -> np.ndarray:
         """Each probe's gene, or "" where the map gives none or several."""
-        keys = [without_version(_COPY_NUMBER.sub("", probe)) for probe in probes]
+        keys = [without_version(gene_of(probe)) for probe in probes]
         ids, symbols = self._find_columns(set(keys), probes)
         named = defaultdict(set)
         for probe, cell in zip(ids, symbols, strict=True):
@@ -138,11 +135,6 @@ def _from_rows(rows: Iterator[list[str]], source: str) -> ProbeMap:
         for c, (column, cell) in enumerate(zip(columns, row + [""] * width, strict=False)):
             column.append(cell if len(cell) <= _LONGEST_NAME or symbols in (c, None) else "")
     return ProbeMap(source, columns, symbols)
-
-
-def without_version(identifier: str) -> str:
-    """Ensembl and RefSeq identifiers match whatever their versions."""
-    return _DECORATION.sub(r"\1", identifier)
 
 
 def _symbols(cell: str) -> set[str]:

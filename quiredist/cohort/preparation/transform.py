@@ -9,9 +9,8 @@ from quiredist.cohort.gene_source import GeneSource
 from quiredist.cohort.stored import Selection
 from quiredist.errors import InputError
 from quiredist.io.names import listing
+from quiredist.options.shared import LOG_CPM
 
-LOG2, LOG_CPM = TRANSFORMS = ("log2", "log-cpm")
-NO_TRANSFORM = "none"  # not even for counts
 LARGEST_LOG = 30  # the log2 of a billion
 # The rows in which HTSeq and STAR count the reads of no gene.
 _UNASSIGNED = re.compile(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")

@@ -1,6 +1,5 @@
 """AnnData, in memory or as an h5ad file, as a cohort whose values are read in blocks of genes."""
 
-import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,11 +13,9 @@ from scipy import sparse
 from quiredist.cohort.dataset import DIMS, refuse_infinite
 from quiredist.cohort.sheet import read_sheet
 from quiredist.cohort.stored import LazyExpression, lazy_variable
-from quiredist.errors import InputError, missing_extra
+from quiredist.errors import InputError, log, missing_extra
 from quiredist.io.names import as_text, listing
 from quiredist.io.text import locate, reading
-
-log = logging.getLogger("quiredist")
 
 
 class MatrixExpression(LazyExpression):

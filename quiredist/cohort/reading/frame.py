@@ -1,6 +1,5 @@
 """Data frames: their names, and their annotation columns, by the rules for a table in a file."""
 
-import logging
 from collections.abc import Collection
 from typing import Any
 
@@ -10,10 +9,9 @@ from pandas.api.types import is_numeric_dtype
 
 from quiredist.cohort.reading.layout import is_label
 from quiredist.cohort.sheet import Sheet
+from quiredist.errors import log
 from quiredist.io.headings import describes_genes, describes_samples, holds_words, names_samples
 from quiredist.io.names import as_text, listing
-
-log = logging.getLogger("quiredist")
 
 _FIRST_CELLS = 100
 _UNHEADED = ("", "id", "ID", "name", "index")

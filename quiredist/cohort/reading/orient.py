@@ -1,6 +1,5 @@
 """Turns a table, with genes in rows or in columns, into a stream of gene blocks."""
 
-import logging
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -12,14 +11,12 @@ import numpy as np
 
 from quiredist.cohort.reading.layout import is_label, samples_in_rows, with_row_names
 from quiredist.cohort.sheet import Sheet
-from quiredist.errors import InputError
+from quiredist.errors import InputError, log
 from quiredist.io.formats import open_table
 from quiredist.io.names import as_text, check_sample_names, listing, note_dates
 from quiredist.io.table import Annotations, Rows, Table, check_size
 
-log = logging.getLogger("quiredist")
-
-_VALUES_PER_BLOCK = 2**22
+VALUES_PER_BLOCK = 2**22
 
 
 @dataclass(frozen=True)
@@ -127,7 +124,7 @@ def _spill(blocks: Iterable[Rows], spill: IO[bytes]) -> tuple[list[str], Annotat
 
 def _read_columns(spill: IO[bytes], n_samples: int, table: Table) -> Iterator[Rows]:
     genes = table.columns
-    step = max(1, _VALUES_PER_BLOCK // n_samples)
+    step = max(1, VALUES_PER_BLOCK // n_samples)
     for start in range(0, len(genes), step):
         part = slice(start, start + step)
         values = np.empty((n_samples, len(genes[part])))

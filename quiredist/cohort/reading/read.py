@@ -18,6 +18,7 @@ from quiredist.cohort.dataset import (
     make_cohort,
     refuse_infinite,
 )
+from quiredist.cohort.gene_index import unique_gene_names
 from quiredist.cohort.preparation.probes import with_genes
 from quiredist.cohort.reading.frame import split_annotations, with_named_rows
 from quiredist.cohort.reading.orient import stream_genes
@@ -27,7 +28,7 @@ from quiredist.cohort.sheet import Sheet, SheetLike, read_sheet
 from quiredist.cohort.stored import is_store, open_store, store_view
 from quiredist.errors import InputError
 from quiredist.io.arrow import as_pandas
-from quiredist.io.names import as_text, check_sample_names, unique_gene_names
+from quiredist.io.names import as_text, check_sample_names
 from quiredist.io.numbers import BadCell, parse_cells
 
 

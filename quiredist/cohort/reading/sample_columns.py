@@ -4,7 +4,6 @@ Readers decide by whole headings such as `age`, before they know which way a tab
 the names are known to be genes is it safe to go by their words: `day_3` may well be a sample.
 """
 
-import logging
 import re
 from collections.abc import Collection
 
@@ -12,9 +11,8 @@ import numpy as np
 import xarray as xr
 
 from quiredist.cohort.sheet import typed
+from quiredist.errors import log
 from quiredist.io.names import as_text, column_key, listing, words_of
-
-log = logging.getLogger("quiredist")
 
 # One of these marks a heading. Hardly any gene, protein or metabolite has one in its name.
 _TELLING = set(

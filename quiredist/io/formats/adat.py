@@ -1,18 +1,15 @@
 """SomaScan ADAT: samples in rows, and a column for each aptamer, named by its SeqId."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import closing
 
-from quiredist.errors import InputError
+from quiredist.errors import InputError, log
 from quiredist.io.formats.framed import Row, next_line, number_blocks, opening
 from quiredist.io.names import listing, repeats
 from quiredist.io.table import Rows, Table
 from quiredist.io.text import Delimited, Line, split_cells
-
-log = logging.getLogger("quiredist")
 
 _CONTROLS = {"calibrator", "qc", "buffer", "blank"}
 

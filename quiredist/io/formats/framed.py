@@ -8,7 +8,7 @@ from quiredist.io.numbers import BadCell, DecimalMark, parse_cells
 from quiredist.io.table import Rows
 from quiredist.io.text import Delimited, Line, numbered_lines, split_cells
 
-_BLOCK_CHARACTERS = 2**22
+BLOCK_CHARACTERS = 2**22
 
 Row = tuple[int, str, str]  # its line, its name, and its numbers, each ended by a newline
 
@@ -80,7 +80,7 @@ def number_blocks(
         batch: list[Row] = []
         size = 0
         for row in rows if values else ():
-            if size >= _BLOCK_CHARACTERS:
+            if size >= BLOCK_CHARACTERS:
                 yield parse(batch)
                 batch, size = [], 0
             batch.append(row)

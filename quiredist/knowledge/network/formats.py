@@ -38,7 +38,7 @@ _STRING = ["protein1", "protein2", "combined score"]
 _MITAB_NEGATIVE = 35  # from version 2.6 on
 
 
-class Block(NamedTuple):
+class EdgeBlock(NamedTuple):
     a: pa.Array  # null where the row names no gene
     b: pa.Array
     taxon: pa.Array | None = None
@@ -48,7 +48,7 @@ class Block(NamedTuple):
 
 class Source(NamedTuple):
     format: str
-    blocks: Iterator[Block]
+    blocks: Iterator[EdgeBlock]
 
 
 def open_network(address: str, scored: bool) -> Source:
@@ -104,18 +104,18 @@ def _named(genes: pa.Array) -> pa.Array:
     return pc.if_else(pc.equal(genes, "-"), None, genes)
 
 
-def _biogrid(rows: Rows, header: list[str]) -> Iterator[Block]:
+def _biogrid(rows: Rows, header: list[str]) -> Iterator[EdgeBlock]:
     for a, b, *taxa in rows.columns([header.index(name) for name in _BIOGRID]):
-        yield Block(_named(a), _named(b), _one_taxon(*taxa))
+        yield EdgeBlock(_named(a), _named(b), _one_taxon(*taxa))
 
 
 def _is_string_header(cells: list[str]) -> bool:
     return set(_STRING) <= set(_headings(cells))
 
 
-def _string(rows: Rows, header: list[str]) -> Iterator[Block]:
+def _string(rows: Rows, header: list[str]) -> Iterator[EdgeBlock]:
     for a, b, score in rows.columns([header.index(name) for name in _STRING]):
-        yield Block(a, b, score=score)
+        yield EdgeBlock(a, b, score=score)
 
 
 def _is_hprd(cells: list[str]) -> bool:
@@ -128,9 +128,9 @@ def _is_hprd(cells: list[str]) -> bool:
     )
 
 
-def _hprd(rows: Rows) -> Iterator[Block]:
+def _hprd(rows: Rows) -> Iterator[EdgeBlock]:
     for a, b in rows.columns([0, 3]):
-        yield Block(_named(a), _named(b))
+        yield EdgeBlock(_named(a), _named(b))
 
 
 def _is_mitab(cells: list[str]) -> bool:
@@ -146,10 +146,10 @@ def _mitab_gene(alternatives: pa.Array, aliases: pa.Array) -> pa.Array:
     )
 
 
-def _mitab(rows: Rows) -> Iterator[Block]:
+def _mitab(rows: Rows) -> Iterator[EdgeBlock]:
     wanted = [2, 3, 4, 5, 9, 10, 14] + [_MITAB_NEGATIVE] * (rows.needed > _MITAB_NEGATIVE)
     for columns in rows.columns(wanted, filled=0):
-        yield Block(
+        yield EdgeBlock(
             _mitab_gene(columns[0], columns[2]),
             _mitab_gene(columns[1], columns[3]),
             _one_taxon(*(extract(taxa, r"taxid:(?P<x>\d+)") for taxa in columns[4:6])),
@@ -184,7 +184,7 @@ def _sif_separator(address: str, head: list[Line]) -> str | None:
     return None
 
 
-def _sif(address: str, separator: str) -> Iterator[Block]:
+def _sif(address: str, separator: str) -> Iterator[EdgeBlock]:
     def edges(lines: Iterator[Line]) -> Iterator[tuple[str, str]]:
         for number, line in lines:
             if is_comment(line) or len(cells := _sif_cells(line, separator)) < 2:
@@ -203,8 +203,8 @@ def _sif(address: str, separator: str) -> Iterator[Block]:
             yield pair_block(some)
 
 
-def pair_block(pairs: list[tuple[str, str]]) -> Block:
-    return Block(*(pa.array([pair[end] for pair in pairs], pa.string()) for end in (0, 1)))
+def pair_block(pairs: list[tuple[str, str]]) -> EdgeBlock:
+    return EdgeBlock(*(pa.array([pair[end] for pair in pairs], pa.string()) for end in (0, 1)))
 
 
 def _is_score(cell: str) -> bool:
@@ -218,7 +218,7 @@ def _gene_columns(header: list[str]) -> list[int]:
     return symbols if len(symbols) == 2 else genes[:2] if len(genes) > 1 else []
 
 
-def _edge_list(address: str, head: list[Line], scored: bool) -> Iterator[Block]:
+def _edge_list(address: str, head: list[Line], scored: bool) -> Iterator[EdgeBlock]:
     if len(head) == 1 and len(cells := re.split(r"[\s,;]+", head[0][1].strip())) == 2:
         # One edge is too little for a table.
         yield pair_block([] if _gene_columns(cells) else [(cells[0], cells[1])])
@@ -259,7 +259,7 @@ def _edge_list(address: str, head: list[Line], scored: bool) -> Iterator[Block]:
     width = len(header) if table.separator == " " else width
     rows = Rows(address, table.separator, first, width, 2)
     for a, b, *score in rows.columns(ends + scores):
-        yield Block(a, b, score=score[0] if score else None)
+        yield EdgeBlock(a, b, score=score[0] if score else None)
 
 
 def _score_column(header: list[str]) -> list[int]:

@@ -14,7 +14,7 @@ from quiredist.errors import InputError
 from quiredist.io.columns import Numbering, counted
 from quiredist.io.names import listing
 from quiredist.io.numbers import MISSING_NUMBER
-from quiredist.knowledge.network.formats import Block, open_network
+from quiredist.knowledge.network.formats import EdgeBlock, open_network
 from quiredist.knowledge.network.identifiers import STRING_TAXON, read_identifier_map
 from quiredist.knowledge.species import MIXED, keep_species, taxon_of
 
@@ -100,10 +100,12 @@ def read_network(
     return network
 
 
-def _usable(block: Block, min_score: float | None, dropped: Counter[str], source: str) -> Block:
-    def keep(mask: pa.Array, reason: str) -> Block:
+def _usable(
+    block: EdgeBlock, min_score: float | None, dropped: Counter[str], source: str
+) -> EdgeBlock:
+    def keep(mask: pa.Array, reason: str) -> EdgeBlock:
         dropped[reason] += len(mask) - mask.true_count
-        return Block._make(None if column is None else column.filter(mask) for column in block)
+        return EdgeBlock._make(None if column is None else column.filter(mask) for column in block)
 
     if min_score is not None:
         if block.score is None:

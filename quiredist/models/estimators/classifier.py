@@ -17,6 +17,7 @@ from quiredist.models.estimators.input import ScoredByName, aligned
 from quiredist.models.methods.catalogue import SETTINGS, find_method
 from quiredist.models.term_table import group_table, term_table
 from quiredist.models.training import Training
+from quiredist.options.shared import Steps
 
 
 class QuireClassifier(ScoredByName, ClassifierMixin, BaseEstimator):
@@ -44,7 +45,7 @@ class QuireClassifier(ScoredByName, ClassifierMixin, BaseEstimator):
     missing
         For NaN: "stop", "drop" (the genes) or "impute" (each gene's training mean).
     random_state
-        Deals the inner folds.
+        Seeds the inner folds.
 
     Attributes
     ----------
@@ -117,7 +118,7 @@ class QuireClassifier(ScoredByName, ClassifierMixin, BaseEstimator):
             raise InputError(
                 "No stratum holds more than one class, so y cannot be told from strata."
             )
-        training = Training(x, design, genes, knowledge, seed, missing=self.missing)
+        training = Training(x, design, genes, knowledge, seed, steps=Steps(missing=self.missing))
         self.model_ = replace(method.fit(training), classes=tuple(map(as_text, self.classes_)))
         self.tuned_ = {self.classes_.tolist()[p.target]: p.tuned for p in self.model_.parts}
         self.terms_ = term_table(self.model_, training).drop(columns="selection_frequency")

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from quiredist.cohort.preparation.fitted import prepare
 from quiredist.knowledge.matching import match_knowledge
 from quiredist.models.estimators.input import ScoredByName
+from quiredist.options.shared import Steps
 from quiredist.solvers.group_lasso.path import group_lasso_path
 from quiredist.solvers.groups import Groups, Weighting
 
@@ -66,7 +67,7 @@ class OverlappingGroupLasso(ScoredByName, RegressorMixin, BaseEstimator):
         groups = Groups.of(
             sets.members, x.shape[1], singletons=singletons, weighting=self.weighting
         )
-        preparation, x = prepare(x, knowledge.genes, "stop")
+        preparation, x = prepare(x, knowledge.genes, Steps())
         path = group_lasso_path(preparation.standardise(x), y, groups, alphas=[float(self.alpha)])
 
         self.standardised_coef_ = path.weights[0]

@@ -44,7 +44,7 @@ class RankSelector(MatchedByName, SelectorMixin, BaseEstimator):
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise InputError("y has only one class. Give samples of two or more.")
-        # Names settle draws. Padded numbers sort as the positions do.
+        # Names settle ties. Padded numbers sort as the positions do.
         genes = [f"{g:09d}" for g in range(x.shape[1])]
         genes = genes if columns is None else [as_text(name) for name in columns]
         self._keep(Training(x, Design.of(labels), genes, match_knowledge([], None, None)))

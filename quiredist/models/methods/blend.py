@@ -18,7 +18,6 @@ from quiredist.models.model import ClassModel, Scorer
 from quiredist.models.scorers.linear import LinearScorer
 from quiredist.models.training import Training
 from quiredist.solvers.products import GENE, Terms
-from quiredist.stats.calibration import calibrate
 
 QUIRE = Quire("quire")
 SPARSE = (Lasso("lasso"), QUIRE)
@@ -29,15 +28,10 @@ MEMBERS = (*SPARSE, Ridge("ridge"))
 class Blend(Method):
     """A setting holds each member's own, as `lasso.penalty`, and its factor, as `lasso.factor`."""
 
-    def settings(self) -> list[dict[str, Any]]:
-        return [{}]  # the members tune themselves
-
-    def try_settings(self, training: Training, target: int, x: np.ndarray) -> np.ndarray:
-        return self.fit_class(training, target).scorer.scores(x)[:, None]
+    description = "a blend of the lasso, ridge regression and QUIRE, Chowdhury et al. 2013"
+    uses_knowledge = is_blend = True
 
     def scorer(self, training: Training, target: int, setting: dict[str, Any]) -> Scorer:
-        if not setting:
-            return self.fit_class(training, target).scorer
         return _refit(MEMBERS, training, target, setting)
 
     def selected(self, training: Training, target: int, setting: dict[str, Any]) -> Scorer:
@@ -59,7 +53,7 @@ class Blend(Method):
         scores = np.column_stack([part.inner_scores for part in parts]) @ factors
         scorer = _weighted_sum([part.scorer for part in parts], factors, training)
         # Members err in different ways, so their mean is less confident than it may be.
-        calibration = calibrate(scores, training.outcome(target))
+        calibration = training.parts[target].calibrate(scores)
         return ClassModel(target, scorer, calibration, tuned, scores)
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from quiredist.errors import InputError
+from quiredist.io.names import listing, repeats, split_names
 from quiredist.models.methods.blend import Blend
 from quiredist.models.methods.forward_selection import (
     CombinedSvc,
@@ -22,8 +23,6 @@ from quiredist.models.methods.quire_synergy import QuireSynergy
 from quiredist.models.methods.ridge import LinearSvm, Ridge
 from quiredist.models.methods.sparse import FORMS, GenomeWide, Lasso
 from quiredist.models.methods.tuning import Method
-
-__all__ = ["METHODS", "SETTINGS", "Method", "MethodOptions", "find_method"]
 
 MethodOptions = Mapping[str, Any]
 
@@ -44,6 +43,7 @@ METHODS: dict[str, type[Method]] = {
     "rfe-svc": RfeSvc,
     "tsg-svc": TsgSvc,
 }
+MAX_METHODS = 100
 MAX_GRID = 1000  # combinations of settings, each a path in every inner fold
 
 WORDS: dict[str, dict[str, str]] = {
@@ -102,8 +102,10 @@ _TUNABLE: dict[str, Callable[[Any], Any]] = {
 SETTINGS = (*_SINGLE, *_TUNABLE)
 
 
-def find_method(spec: str, options: MethodOptions | None = None) -> Method:
+def find_method(spec: Any, options: MethodOptions | None = None) -> Method:
     """`options` holds settings for every method that has them. The spec's own come first."""
+    if isinstance(spec, Method):
+        return spec
     spec = ":".join(part.strip() for part in str(spec).split(":"))
     name, *parts = spec.split(":")
     if (kind := METHODS.get(name.lower())) is None:
@@ -116,6 +118,21 @@ def find_method(spec: str, options: MethodOptions | None = None) -> Method:
     if math.prod(len(settings[key]) for key in settings if key in _TUNABLE) > MAX_GRID:
         raise InputError(f"{spec} has more than {MAX_GRID:,} combinations. Give fewer values.")
     return kind(spec, **settings)
+
+
+def find_methods(methods: Any, options: MethodOptions | None = None) -> list[Method]:
+    specs = split_names(methods) if isinstance(methods, str) else list(methods)
+    if not 1 <= len(specs) <= MAX_METHODS:
+        raise InputError(f"--methods takes 1 to {MAX_METHODS} methods, such as quire,lasso,ridge.")
+    found = [find_method(spec, options) for spec in specs]
+    if twice := repeats(method.name for method in found):
+        raise InputError(f"--methods has {listing(twice)} twice. Give each method once.")
+    return found
+
+
+def traits_of(spec: str) -> type[Method]:
+    """For a name in a result. One that is not ours has the defaults."""
+    return METHODS.get(spec.partition(":")[0].strip().lower(), Method)
 
 
 def _check_options(options: MethodOptions) -> None:

@@ -11,8 +11,10 @@ from quiredist.models.methods.tuning import Method
 from quiredist.models.model import ClassModel
 from quiredist.models.scorers.svc import SvcScorer, gaussian
 from quiredist.models.training import INNER_FOLDS, Training
+from quiredist.scores.mic3d.score import Mic3d
+from quiredist.scores.simple.tsg import Tsg
 from quiredist.solvers.svc import Machines, check_size
-from quiredist.stats.calibration import Calibration, calibrate
+from quiredist.stats.calibration import Calibration
 
 FOLDS = 10
 STRIP = 64  # samples
@@ -44,14 +46,12 @@ class RankedSvc(Method):
     A setting gives the number of genes from each ranker, as in {"mic_genes": 12}.
     """
 
-    rankers: ClassVar[tuple[str, ...]]
     max_genes: int = 200
     cost: float = 1.0
     calibration: str = "folds"
 
     @property
-    def rankings(self) -> int:
-        """How often one fit ranks the genes."""
+    def n_scans(self) -> int:
         return 1 if self.calibration == "none" else 1 + INNER_FOLDS
 
     def curve(self, training: Training, target: int, ranker: str) -> np.ndarray:
@@ -65,15 +65,6 @@ class RankedSvc(Method):
             return accuracy_curve(z, training.outcome(target), fold_of, self.cost)
 
         return training.cached(("curve", ranker, target, self.max_genes, self.cost), compute)
-
-    def settings(self) -> list[dict[str, Any]]:
-        """Only the largest model: the curves choose the size, not the inner folds."""
-        return [{f"{ranker}_genes": self.max_genes for ranker in self.rankers}]
-
-    def try_settings(self, training: Training, target: int, x: np.ndarray) -> np.ndarray:
-        return np.column_stack(
-            [self.scorer(training, target, s).scores(x) for s in self.settings()]
-        )
 
     def scorer(self, training: Training, target: int, setting: dict[str, Any]) -> SvcScorer:
         lists = {ranker: ranking(training, ranker, self.max_genes) for ranker in self.rankers}
@@ -95,7 +86,7 @@ class RankedSvc(Method):
         scores = np.zeros(len(training.labels))
         for fold in training.folds_with(target):
             scores[fold.rows] = self.scorer(fold.training, target, setting).scores(fold.x)
-        line = calibrate(scores, training.outcome(target))
+        line = training.parts[target].calibrate(scores)
         return ClassModel(target, scorer, line, setting, scores)
 
 
@@ -113,16 +104,15 @@ class RfeSvc(RankedSvc):
 
 class TsgSvc(RankedSvc):
     rankers = ("tsg",)
+    pair_score = Tsg()
     on_driver = True
 
 
 class SynergySvc(RankedSvc):
     rankers: ClassVar[tuple[str, ...]] = ("synergy",)
+    description = "Chen et al. 2016"
+    pair_score = Mic3d()
     on_driver = True
-
-    @property
-    def scans(self) -> int:  # type: ignore[override]
-        return self.rankings
 
 
 class CombinedSvc(SynergySvc):

@@ -83,6 +83,9 @@ def _down_to(fraction: float) -> np.ndarray:
 
 @dataclass(frozen=True)
 class GroupLasso(PenaltyMethod):
+    description = "the overlapping group lasso, Jacob et al. 2009"
+    uses_knowledge = True
+    fit_seconds = (0.05, 0.15, 0)
     shares: ClassVar[np.ndarray] = np.geomspace(0.9, 0.05, 12)
     sets: str | None = None
     weighting: str = "sqrt"

@@ -7,7 +7,7 @@ import numpy as np
 
 from quiredist.knowledge.matching import Knowledge
 from quiredist.models.methods.ogl import GroupStage
-from quiredist.models.methods.sparse import FORMS, Design, PathMethod, Setting
+from quiredist.models.methods.sparse import FORMS, Candidates, PathMethod, Setting
 from quiredist.models.methods.tuning import SelectedGroup
 from quiredist.models.training import Training
 from quiredist.solvers.products import ProductDesign
@@ -15,6 +15,8 @@ from quiredist.solvers.products import ProductDesign
 
 @dataclass(frozen=True)
 class Quire(PathMethod):
+    description = "Chowdhury et al. 2013"
+    uses_knowledge = True
     form: tuple[str, ...] = FORMS
     m: tuple[int, ...] = (200,)
     gene_fraction: tuple[float, ...] = (0.35,)
@@ -40,7 +42,7 @@ class Quire(PathMethod):
 
     def design(
         self, training: Training, target: int, setting: Setting, extra: np.ndarray | None = None
-    ) -> Design:
+    ) -> Candidates:
         seeds = self._seed_genes(training, target, setting)
         edges = self._edges(training, target, setting)
         genes = np.concatenate([seeds, np.setdiff1d(edges, seeds)])

@@ -1,7 +1,7 @@
 """`quire+synergy`: QUIRE's last lasso also gets the pairs that a scan of the training finds."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from quiredist.models.methods.sparse import Setting
 from quiredist.models.model import ClassModel
 from quiredist.models.scorers.grids import GridScorer, GridTerm
 from quiredist.models.scorers.linear import LinearScorer
-from quiredist.models.training import INNER_FOLDS, Training
+from quiredist.models.training import Training
 from quiredist.scores.mic3d import Mic3d
+from quiredist.scores.pair_score import PairScore
 from quiredist.solvers.lasso.path import lasso_path
 
 MAX_PAIRS = 100
@@ -25,16 +26,16 @@ class QuireSynergy(Quire):
     small penalty and a steep calibration. Where the training has no pair to offer, it is QUIRE.
     """
 
-    on_driver: ClassVar[bool] = True
-    scans: ClassVar[int] = 1 + INNER_FOLDS
-    judges_pairs: ClassVar[bool] = True
+    description = "Chowdhury et al. 2013, with the significant pairs of a scan"
+    on_driver = judges_pairs = True
+    pair_score = Mic3d()
 
     @property
     def plain(self) -> Quire:
         return Quire(**vars(self))
 
     def fit_class(self, training: Training, target: int) -> ClassModel:
-        count = len(admitted_pairs(training))
+        count = len(self.admitted_pairs(training))
         fit_class = super().fit_class if count else self.plain.fit_class
         part = fit_class(training, target)
         return replace(part, tuned=part.tuned | {ADMITTED: count})
@@ -45,7 +46,7 @@ class QuireSynergy(Quire):
         return super().scorer(training, target, setting)
 
     def _path(self, training: Training, target: int, setting: Setting, ratios: np.ndarray) -> Any:
-        if not (pairs := admitted_pairs(training)):
+        if not (pairs := self.admitted_pairs(training)):
             return super()._path(training, target, setting, ratios)
         y, patients = training.outcome(target), training.design.patient_of
         grids, columns = zip(*(pair.fitted(training.x, y, patients) for pair in pairs), strict=True)
@@ -65,26 +66,26 @@ class QuireSynergy(Quire):
         weights = np.vstack([linear.weights, path.weights.T[is_grid]])
         return GridScorer(linear.terms, chosen, weights)
 
+    def admitted_pairs(self, training: Training) -> list[GridTerm]:
+        """The scan's best findings, on their grids, with no rates yet.
 
-def admitted_pairs(training: Training) -> list[GridTerm]:
-    """The scan's best findings, on their grids, with no rates yet.
-
-    Rank alone would not do: the best noise pair of a genome looks strong on the samples that chose
-    it, and would push real genes out.
-    """
-    return training.cached("admitted pairs", lambda: _admit(training))
+        Rank alone would not do: the best noise pair of a genome looks strong on the samples that
+        chose it, and would push real genes out.
+        """
+        score = self.score_on(training.device)
+        return training.cached(("admitted pairs", repr(score)), lambda: _admit(training, score))
 
 
-def _admit(training: Training) -> list[GridTerm]:
-    best = best_pairs(training, significance=True)
+def _admit(training: Training, score: PairScore) -> list[GridTerm]:
+    best = best_pairs(training, score, significance=True)
     assert best.findings is not None
     assert best.q_values is not None
-    admitted = np.flatnonzero(best.findings)[:MAX_PAIRS]
+    admitted = best.findings[:MAX_PAIRS]
     if not len(admitted):
         return []
-    pairs, labels = best.pairs[admitted], np.unique(training.labels, return_inverse=True)[1]
+    pairs, labels = best.pairs[admitted], training.design.outcome.present().codes
     genes, rows = np.unique(pairs, return_inverse=True)
-    grids = Mic3d().grids(np.ascontiguousarray(training.x[:, genes].T), rows, labels)
+    grids = score.grids(np.ascontiguousarray(training.x[:, genes].T), rows, labels)
     return [
         GridTerm(
             (first, second),

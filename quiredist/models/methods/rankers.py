@@ -1,6 +1,6 @@
 """Gene rankings, which the selectors and the support vector methods share.
 
-Constant genes are never ranked, and draws go to the earlier name.
+Constant genes are never ranked, and ties go to the earlier name.
 """
 
 import math
@@ -16,7 +16,7 @@ from quiredist.scores.catalogue import find_score
 from quiredist.scores.mic import mic_scores
 from quiredist.scores.mrmr import mrmr_order
 from quiredist.scores.pair_score import PairScore
-from quiredist.scores.simple.contrast import Classes
+from quiredist.scores.simple.contrast import ClassMembers
 from quiredist.scores.simple.tsg import Tsg
 from quiredist.solvers.rfe import rfe_order
 
@@ -43,12 +43,13 @@ def by_synergy(training: Training, count: int, score: PairScore | None = None) -
         return Ranking(genes)
     # Even if every gene pairs with every other, so many pairs hold `count` genes.
     enough = math.comb(count - 1, 2) + 1
-    pairs = np.empty((0, 2), np.intp) if score else best_pairs(training).pairs
+    scanned_by = score or find_score("mic3d", training.device)
+    pairs = np.empty((0, 2), np.intp) if score else best_pairs(training, scanned_by).pairs
     pairs = pairs[np.isin(pairs, genes).all(axis=1)]
     top = 0
     while len(np.unique(pairs)) < count and top < enough:
         top = min(enough, _PAIRS_PER_GENE * max(top, count, TOP // 2))
-        pairs = genes[_scan(training, genes, score or find_score("mic3d", training.device), top)]
+        pairs = search_pairs(training, genes, scanned_by, top).pairs
     firsts = np.sort(np.unique(pairs, return_index=True)[1])[:count]
     return Ranking(pairs.ravel()[firsts], pairs[pd.unique(firsts // 2)])
 
@@ -59,24 +60,6 @@ def _candidates(training: Training) -> np.ndarray:
         "genes by name", lambda: np.argsort(np.asarray(training.genes, dtype=str), kind="stable")
     )
     return by_name[training.preparation.spreads[by_name] > 0]
-
-
-def _codes(training: Training) -> np.ndarray:
-    """Class codes without gaps: a fold may lack a rare class."""
-    return np.unique(training.labels, return_inverse=True)[1]
-
-
-def _scan(training: Training, genes: np.ndarray, score: PairScore, top: int) -> np.ndarray:
-    x, names = training.x[:, genes], np.asarray(training.genes, dtype=str)[genes]
-    return search_pairs(
-        x,
-        training.design,
-        names,
-        training.runner,
-        score=score,
-        top=top,
-        reference=training.reference(),
-    ).pairs
 
 
 def _ranker(
@@ -94,11 +77,11 @@ def _ranker(
 
 
 def _falling(scores: np.ndarray) -> np.ndarray:
-    return np.argsort(-np.round(scores, 12), kind="stable")  # rounding error settles no draw
+    return np.argsort(-np.round(scores, 12), kind="stable")  # rounding error settles no tie
 
 
 def _mic(training: Training, genes: np.ndarray, count: int) -> np.ndarray:
-    return _falling(mic_scores(training.x.T[genes], _codes(training)))
+    return _falling(mic_scores(training.x.T[genes], training.design.outcome.present().codes))
 
 
 def _f(training: Training, genes: np.ndarray, count: int) -> np.ndarray:
@@ -117,11 +100,11 @@ def _rfe(training: Training, genes: np.ndarray, count: int) -> np.ndarray:
 
 
 def _tsg(training: Training, genes: np.ndarray, count: int) -> np.ndarray:
-    score, labels = Tsg(), _codes(training)
+    score, labels = Tsg(), training.design.outcome.present().codes
     values = score.narrowed(score.prepare(training.x.T[genes], labels.max() + 1))
-    lanes, classes = np.ascontiguousarray(values.T), Classes.of(labels[None])
+    lanes, classes = np.ascontiguousarray(values.T), ClassMembers.of(labels[None])
     totals, scores = np.zeros(len(genes)), np.empty((1, 1, len(genes)))
-    chosen = _scan(training, genes, score, 1)[0].tolist()
+    chosen = [genes.tolist().index(g) for g in search_pairs(training, genes, score, 1).pairs[0]]
     for done in range(count - 1):
         score.fill(values[chosen[done], None], lanes, classes, scores)
         totals += scores[0, 0]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from quiredist.models.methods.tuning import Method
+from quiredist.models.methods.tuning import TunedMethod
 from quiredist.models.model import Scorer
 from quiredist.models.scorers.linear import LinearScorer
 from quiredist.models.training import Training
@@ -17,15 +17,10 @@ LARGEST_GRAM = 3_000  # samples, unless the genes are more: past that it outgrow
 
 
 @dataclass(frozen=True)
-class DenseMethod(Method):
-    """Every gene that varies gets a weight, so a resample needs no fit to tell which."""
+class Ridge(TunedMethod):
+    keeps_every_gene = True
+    fit_seconds = (0.02, 0.08, 0)
 
-    def selected(self, training: Training, target: int, setting: dict[str, Any]) -> Scorer:
-        return LinearScorer.of_genes(np.ones(training.x.shape[1]), training.preparation)
-
-
-@dataclass(frozen=True)
-class Ridge(DenseMethod):
     def settings(self) -> list[dict[str, Any]]:
         return [{"penalty": float(penalty)} for penalty in PENALTIES]
 
@@ -55,7 +50,10 @@ def _weights(training: Training, target: int, penalties: np.ndarray) -> np.ndarr
 
 
 @dataclass(frozen=True)
-class LinearSvm(DenseMethod):
+class LinearSvm(TunedMethod):
+    keeps_every_gene = True
+    fit_seconds = (0.05, 0.25, 0)
+
     def settings(self) -> list[dict[str, Any]]:
         return [{"cost": float(cost)} for cost in COSTS]
 

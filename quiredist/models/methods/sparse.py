@@ -19,7 +19,7 @@ from quiredist.solvers.lasso.search import MapTiles
 from quiredist.solvers.products import ProductDesign, Terms
 
 Setting = dict[str, Any]
-Design = tuple[ProductDesign, np.ndarray]  # and the positions of its genes in the training
+Candidates = tuple[ProductDesign, np.ndarray]  # and the positions of its genes in the training
 FORMS = ("centred", "raw")
 storable(LinearScorer, Terms)
 
@@ -35,7 +35,7 @@ class PathMethod(PenaltyMethod):
         return {}
 
     @abstractmethod
-    def design(self, training: Training, target: int, setting: Setting) -> Design:
+    def design(self, training: Training, target: int, setting: Setting) -> Candidates:
         """The terms that the lasso chooses from."""
 
     def try_penalties(
@@ -81,7 +81,10 @@ class PathMethod(PenaltyMethod):
 
 @dataclass(frozen=True)
 class Lasso(PathMethod):
-    def design(self, training: Training, target: int, setting: Setting) -> Design:
+    description = "Tibshirani 1996"
+    fit_seconds = (0.05, 0.25, 0)
+
+    def design(self, training: Training, target: int, setting: Setting) -> Candidates:
         x, genes = training.varying
         return ProductDesign(x, products=False), genes
 
@@ -93,7 +96,9 @@ class GenomeWide(PathMethod):
     form: tuple[str, ...] = FORMS
     lambda1: tuple[float, ...] = (1.0,)
     lambda2: tuple[float, ...] = (1.0,)
-    on_driver: ClassVar[bool] = True
+    description = "a lasso over all genes and their products, Tibshirani 1996"
+    fit_seconds = (0.5, 0, 20)
+    on_driver = True
     # Each penalty costs a pass over all pairs, and so many columns fit the samples early.
     shares: ClassVar[np.ndarray] = np.geomspace(0.9, 0.15, 10)
 
@@ -111,7 +116,7 @@ class GenomeWide(PathMethod):
         )
         return runner.journal.remember(name, lambda: solve(tile_mapper(runner.within(name))))
 
-    def design(self, training: Training, target: int, setting: Setting) -> Design:
+    def design(self, training: Training, target: int, setting: Setting) -> Candidates:
         penalties = (setting["lambda1"], setting["lambda2"], 1.0)
         x, genes = training.varying
         return ProductDesign(x, form=setting["form"], penalties=penalties), genes

@@ -10,8 +10,10 @@ import numpy as np
 from quiredist.cohort.design import Design
 from quiredist.knowledge.matching import Knowledge
 from quiredist.models.model import ClassModel, Model, Scorer
-from quiredist.models.training import Training
-from quiredist.stats.calibration import calibrate
+from quiredist.models.scorers.linear import LinearScorer
+from quiredist.models.training import INNER_FOLDS, Training
+from quiredist.scores.catalogue import find_score
+from quiredist.scores.pair_score import PairScore
 
 MANY_SAMPLES = 500
 
@@ -29,26 +31,44 @@ class Method(ABC):
     """A recipe for a model. Methods that differ only in name are fitted once per Training."""
 
     name: str = field(compare=False)
+    description: ClassVar[str] = ""  # for a methods paragraph
+    keeps_every_gene: ClassVar[bool] = False  # and so selects nothing
+    uses_knowledge: ClassVar[bool] = False  # gene sets or a network guide its choice
+    is_blend: ClassVar[bool] = False  # it may win by blending alone
+    rankers: ClassVar[tuple[str, ...]] = ()  # whose rankings and curves it reports
+    # CPU seconds of a tuned fit to 158 samples × 8,659 genes: the parts that grow with the samples
+    # alone, with samples × genes, and with samples × genes².
+    fit_seconds: ClassVar[tuple[float, ...]] = (0.7, 0.2, 0)
     # Such a method runs tasks on `training.runner`, and so must not be a task itself.
     on_driver: ClassVar[bool] = False
-    # Calls of `best_pairs` in one fit: 1 for the training alone, or 1 + INNER_FOLDS.
-    scans: ClassVar[int] = 0
+    pair_score: ClassVar[PairScore | None] = None  # by which it scans its training
     judges_pairs: ClassVar[bool] = False  # its scans come with q-values
 
-    @abstractmethod
-    def settings(self) -> list[dict[str, Any]]:
-        """What to choose from, simplest first."""
+    @property
+    def n_scans(self) -> int:
+        """In one fit, if it has a `pair_score`: the training's, and those of the inner folds."""
+        return 1 + INNER_FOLDS
+
+    @classmethod
+    def uses_device(cls) -> bool:
+        return cls.pair_score is not None and cls.pair_score.has_gpu_code
+
+    def score_on(self, device: str) -> PairScore:
+        assert self.pair_score is not None
+        return find_score(self.pair_score, device if self.uses_device() else "cpu")
 
     @abstractmethod
-    def try_settings(self, training: Training, target: int, x: np.ndarray) -> np.ndarray:
-        """[sample, setting]: scores of the new samples `x`, where an average sample scores 0."""
+    def _tune(self, training: Training, target: int) -> ClassModel:
+        """Choose a setting, fit it, and calibrate it."""
 
     @abstractmethod
     def scorer(self, training: Training, target: int, setting: dict[str, Any]) -> Scorer:
-        """The fit at one setting, on the scale of `try_settings`."""
+        """The fit at one setting."""
 
     def selected(self, training: Training, target: int, setting: dict[str, Any]) -> Scorer:
         """The fit whose terms count as selected in a resample."""
+        if self.keeps_every_gene:
+            return LinearScorer.of_genes(np.ones(training.x.shape[1]), training.preparation)
         return self.scorer(training, target, setting)
 
     def check(self, knowledge: Knowledge) -> None:  # noqa: B027
@@ -61,20 +81,34 @@ class Method(ABC):
         return []
 
     def fit(self, training: Training) -> Model:
-        parts = tuple(self.fit_class(training, target) for target in training.targets)
-        classes = tuple(map(str, range(training.n_classes)))
-        return Model(self.name, training.genes, classes, training.preparation, parts)
+        parts = tuple(self.fit_class(training, target) for target in training.parts)
+        probes = None if training.probes is None else training.probes.names
+        fitted = (training.preparation, parts, training.steps, probes)
+        return Model(self.name, training.genes, training.design.outcome.names, *fitted)
 
     def fit_class(self, training: Training, target: int) -> ClassModel:
         return training.cached((self, target), lambda: self._tune(training, target))
 
+
+@dataclass(frozen=True)
+class TunedMethod(Method):
+    """Takes the setting that does best in the inner folds."""
+
+    @abstractmethod
+    def settings(self) -> list[dict[str, Any]]:
+        """What to choose from, simplest first."""
+
+    @abstractmethod
+    def try_settings(self, training: Training, target: int, x: np.ndarray) -> np.ndarray:
+        """[sample, setting]: `scorer`'s scores of new samples, where an average one scores 0."""
+
     def _tune(self, training: Training, target: int) -> ClassModel:
         settings, scores = self._inner_scores(training, target)
-        y = training.outcome(target)
-        best = int(np.argmax(merit(scores, y, training.design)))
+        best = int(np.argmax(correlations(scores, training.outcome(target), training.design)))
         scorer = self.scorer(training, target, settings[best])
         chosen = scores[:, best].copy()
-        return ClassModel(target, scorer, calibrate(chosen, y), settings[best], chosen)
+        calibration = training.parts[target].calibrate(chosen)
+        return ClassModel(target, scorer, calibration, settings[best], chosen)
 
     def _inner_scores(
         self, training: Training, target: int
@@ -88,7 +122,7 @@ class Method(ABC):
 
 
 @dataclass(frozen=True)
-class PenaltyMethod(Method):
+class PenaltyMethod(TunedMethod):
     """A method whose setting `penalty` is a share of the largest useful one."""
 
     shares: ClassVar[np.ndarray]  # falling
@@ -117,7 +151,7 @@ class PenaltyMethod(Method):
     ) -> tuple[list[dict[str, Any]], np.ndarray]:
         if len(y := training.outcome(target)) <= MANY_SAMPLES:
             return super()._inner_scores(training, target)
-        # With many samples small penalties are dear, and merit is smooth enough to stop past its
+        # With many samples small penalties are dear, and the fit is smooth enough to stop past its
         # peak.
         step, depth = len(self.shares) // 5, 0
         stretches = np.split(self.shares, range(2 * step, len(self.shares), step))
@@ -129,12 +163,12 @@ class PenaltyMethod(Method):
             for fold, path in zip(folds, paths, strict=True):
                 scores[fold.rows, :, first:depth] = next(path)
             tried = scores[:, :, :depth].reshape(len(y), -1)
-            if np.argmax(merit(tried, y, training.design)) % depth < depth - 2:
+            if np.argmax(correlations(tried, y, training.design)) % depth < depth - 2:
                 break
         return replace(self, _depth=depth).settings(), tried
 
 
-def merit(scores: np.ndarray, y: np.ndarray, design: Design) -> np.ndarray:
+def correlations(scores: np.ndarray, y: np.ndarray, design: Design) -> np.ndarray:
     """Each column's correlation with the outcome, within strata.
 
     Like AUC it ignores the scale, which calibration sets afterwards, and so suits every loss.

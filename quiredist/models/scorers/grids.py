@@ -5,12 +5,20 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from msgspec import convert
 
-from quiredist.models.scorers.linear import LinearScorer
+from quiredist.models.scorers.linear import LinearScorer, TermRecord
 from quiredist.solvers.products import Terms
 
 GRID = "grid"
 PRIOR_SAMPLES = 2.0  # join every cell, at the class's overall share
+
+
+class _GridRecord(TermRecord):
+    cuts: tuple[list[float], list[float]]
+    rates: list[list[float]]
+    q_value: float
+    weight: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +52,13 @@ class GridTerm:
         return replace(self, rates=rates.reshape(self.rates.shape)), left_out
 
     @classmethod
-    def from_json(cls, record: Mapping[str, Any], positions: Mapping[str, int]) -> Self:
-        first, second = (positions[gene] for gene in record["genes"])
-        cuts_a, cuts_b = (np.array([float(cut) for cut in cuts]) for cuts in record["cuts"])
-        rates = np.array([[float(rate) for rate in row] for row in record["rates"]])
-        q_value, centre, scale = (float(record[key]) for key in ("q_value", "centre", "scale"))
+    def from_json(cls, read: _GridRecord, positions: Mapping[str, int]) -> Self:
+        first, second = (positions[gene] for gene in read.genes)
+        (cuts_a, cuts_b), rates = map(np.array, read.cuts), np.array(read.rates)
         rising = all((np.diff(cuts) >= 0).all() for cuts in (cuts_a, cuts_b))
-        if not rising or rates.shape != (len(cuts_a) + 1, len(cuts_b) + 1) or scale <= 0:
-            raise ValueError("a grid needs rising cuts, a rate for each cell and a positive scale")
-        return cls((first, second), (cuts_a, cuts_b), rates, q_value, centre, scale)
+        if not rising or rates.shape != (len(cuts_a) + 1, len(cuts_b) + 1):
+            raise ValueError("a grid needs rising cuts and a rate for each cell")
+        return cls((first, second), (cuts_a, cuts_b), rates, read.q_value, read.centre, read.scale)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +85,10 @@ class GridScorer:
     @property
     def size(self) -> int:
         return len(self.weights)
+
+    @property
+    def n_pairs(self) -> int:
+        return len(self.grids) + self.linear.n_pairs
 
     def without_zeros(self) -> "GridScorer | LinearScorer":
         linear, used = self.linear.without_zeros(), np.flatnonzero(self.grid_weights)
@@ -110,8 +120,8 @@ class GridScorer:
     @classmethod
     def from_json(cls, record: Mapping[str, Any], positions: Mapping[str, int]) -> Self:
         plain = [term for term in record["terms"] if term["kind"] != GRID]
-        gridded = [term for term in record["terms"] if term["kind"] == GRID]
+        gridded = [convert(term, _GridRecord) for term in record["terms"] if term["kind"] == GRID]
         linear = LinearScorer.from_json({"terms": plain}, positions)
         grids = tuple(GridTerm.from_json(term, positions) for term in gridded)
-        weights = np.append(linear.weights, [float(term["weight"]) for term in gridded])
+        weights = np.append(linear.weights, [term.weight for term in gridded])
         return cls(linear.terms, grids, weights)

@@ -2,14 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
+from msgspec import Meta, Struct, convert
 
 from quiredist.cohort.preparation.fitted import Preparation
 from quiredist.solvers.products import GENE, KIND_NAMES, Terms
 
 _KINDS = {name: kind for kind, name in enumerate(KIND_NAMES)}
+
+
+class TermRecord(Struct):
+    """What every term of a model file has."""
+
+    genes: list[str]
+    centre: float
+    scale: Annotated[float, Meta(gt=0)]
+
+
+class _LinearRecord(TermRecord):
+    kind: Literal["gene", "product", "edge"]
+    offsets: list[float]
+    weight: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +63,14 @@ class LinearScorer:
     def size(self) -> int:
         return len(self.terms)
 
+    @property
+    def n_pairs(self) -> int:
+        return int((self.terms.pairs[:, 1] >= 0).sum())
+
+    @property
+    def linear(self) -> Self:
+        return self
+
     def scores(self, x: np.ndarray) -> np.ndarray:
         return self.terms.columns(x) @ self.weights
 
@@ -69,19 +92,17 @@ class LinearScorer:
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any], positions: Mapping[str, int]) -> Self:
-        records = record["terms"]
+        records = convert(record["terms"], list[_LinearRecord])
         pairs, offsets = np.full((len(records), 2), -1), np.zeros((len(records), 2))
-        kinds = np.array([_KINDS[term["kind"]] for term in records], np.int64)
+        kinds = np.array([_KINDS[term.kind] for term in records], np.int64)
         for t, term in enumerate(records):
             width = 1 if kinds[t] == GENE else 2
-            if not len(term["genes"]) == len(term["offsets"]) == width:
+            if not len(term.genes) == len(term.offsets) == width:
                 raise ValueError(f"term {t + 1} needs {width} genes and offsets")
-            pairs[t, :width] = [positions[gene] for gene in term["genes"]]
-            offsets[t, :width] = term["offsets"]
-        weights, centres, scales = (
-            np.array([float(term[key]) for term in records])
-            for key in ("weight", "centre", "scale")
-        )
+            pairs[t, :width] = [positions[gene] for gene in term.genes]
+            offsets[t, :width] = term.offsets
+        numbers = [(term.weight, term.centre, term.scale) for term in records]
+        weights, centres, scales = np.reshape(numbers, (-1, 3)).T.copy()
         return cls(Terms(pairs, kinds, offsets, centres, scales), weights)
 
 

@@ -5,12 +5,21 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from msgspec import Struct, convert
 from scipy.spatial.distance import cdist
 
-from quiredist.models.scorers.linear import LinearScorer, alone
+from quiredist.models.scorers.linear import LinearScorer, TermRecord, alone
 from quiredist.models.training import Training
 from quiredist.solvers.products import GENE, Terms
 from quiredist.solvers.svc import Machines
+
+
+class _SvcRecord(Struct):
+    terms: list[TermRecord]
+    pairs: list[tuple[str, str]]
+    intercept: float
+    weights: list[float]
+    support_vectors: list[list[float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +57,13 @@ class SvcScorer:
         )
         return gaussian(distances, self.size) @ self.weights + self.intercept
 
-    def listed(self) -> LinearScorer:
-        """Its genes as terms for a table. A kernel gives no gene a weight, so each is NaN."""
+    @property
+    def n_pairs(self) -> int:
+        return len(self.pairs)
+
+    @property
+    def linear(self) -> LinearScorer:
+        """A kernel gives no gene a weight, so each is NaN."""
         kinds, offsets = np.full(self.size, GENE), np.zeros((self.size, 2))
         terms = Terms(alone(self.genes), kinds, offsets, self.centres, self.scales)
         return LinearScorer(terms, np.full(self.size, np.nan))
@@ -70,19 +84,15 @@ class SvcScorer:
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any], positions: Mapping[str, int]) -> Self:
-        terms = record["terms"]
-        genes = np.array([positions[name] for [name] in (t["genes"] for t in terms)], np.intp)
-        centres, scales = (np.array([float(t[key]) for t in terms]) for key in ("centre", "scale"))
-        weights = np.array([float(weight) for weight in record["weights"]])
-        rows = [[float(value) for value in row] for row in record["support_vectors"]]
+        read = convert(record, _SvcRecord)
+        genes = np.array([positions[name] for [name] in (t.genes for t in read.terms)], np.intp)
+        centres, scales = np.reshape([(t.centre, t.scale) for t in read.terms], (-1, 2)).T
+        weights, rows = np.array(read.weights), read.support_vectors
         if len(rows) != len(weights) or any(len(row) != len(genes) for row in rows):
             raise ValueError("each support vector needs a weight, and a value for every gene")
-        if (scales <= 0).any():
-            raise ValueError("a gene's scale must be positive")
-        vectors = np.array(rows).reshape(len(weights), len(genes))
-        pairs = np.array([[positions[a], positions[b]] for a, b in record["pairs"]], np.intp)
-        intercept = float(record["intercept"])
-        return cls(genes, centres, scales, vectors, weights, intercept, pairs.reshape(-1, 2))
+        vectors = np.reshape(rows, (len(weights), len(genes)))
+        pairs = np.array([[positions[a], positions[b]] for a, b in read.pairs], np.intp)
+        return cls(genes, centres, scales, vectors, weights, read.intercept, pairs.reshape(-1, 2))
 
 
 def gaussian(squared_distances: np.ndarray, n_genes: int) -> np.ndarray:

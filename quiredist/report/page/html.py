@@ -17,7 +17,7 @@ from quiredist.report import plots
 from quiredist.report.page import tables
 from quiredist.report.page.methods_text import methods_paragraph
 from quiredist.results.answers import answers, measures_stability, nothing_found
-from quiredist.results.stages import Study
+from quiredist.results.stages import Stages
 from quiredist.runs.folder import FIGURES, REPORT
 from quiredist.stats.significance import SIGNIFICANCE_LEVEL
 
@@ -48,7 +48,7 @@ class Gallery:
         return Picture(source, file)
 
 
-def report_files(study: Study) -> dict[str, str]:
+def report_files(study: Stages) -> dict[str, str]:
     """The page and its figures by file name."""
     gallery = Gallery(_PICTURE_BYTES)
     paragraph, references = methods_paragraph(study)
@@ -91,22 +91,21 @@ def _digest(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def _title(study: Study) -> str:
+def _title(study: Stages) -> str:
     given = study.stages[0].parameters
     classes = given["classes"]
     return " against ".join(classes) if len(classes) == 2 else f"{len(classes)} classes"
 
 
-def _scan(study: Study, gallery: Gallery) -> dict[str, Any]:
+def _scan(study: Stages, gallery: Gallery) -> dict[str, Any]:
     assert study.scan
-    held = study.scan.tables
-    pairs, values = held["pairs"], held.get("pair_values", pd.DataFrame())
+    pairs, values = study.scan.pairs, study.scan.pair_values
     findings = pairs[pairs["finding"]].head(_SCATTERS)
     best = findings if len(findings) else pairs.head(_SCATTERS_WITHOUT_FINDINGS)
     best = best[best["gene_a"].isin(values.columns) & best["gene_b"].isin(values.columns)]
     edges = study.biology.get("network_edges", pd.DataFrame())
     return {
-        "null": gallery.draw("scores", plots.null_comparison, held["histograms"]),
+        "null": gallery.draw("scores", plots.null_comparison, study.scan.histograms),
         "table": tables.pairs(study),
         "lists_findings": len(findings) > 0,
         "network": len(edges) and gallery.draw("network", plots.network, edges),
@@ -117,28 +116,27 @@ def _scan(study: Study, gallery: Gallery) -> dict[str, Any]:
     }
 
 
-def _models(study: Study, gallery: Gallery) -> dict[str, Any]:
+def _models(study: Stages, gallery: Gallery) -> dict[str, Any]:
     assert study.evaluate
-    held = study.evaluate.tables
     return {
         "table": tables.methods(study),
-        "roc": gallery.draw("roc", plots.roc, held["predictions"]),
-        "methods": gallery.draw("methods", plots.methods, held["summary"]),
-        **_rankers(held, gallery, ""),
+        "roc": gallery.draw("roc", plots.roc, study.evaluate.predictions),
+        "methods": gallery.draw("methods", plots.methods, study.evaluate.summary),
+        **_rankers(study.evaluate.selection, gallery, ""),
     }
 
 
-def _terms(study: Study, gallery: Gallery) -> dict[str, Any]:
+def _terms(study: Stages, gallery: Gallery) -> dict[str, Any]:
     assert study.fit
-    terms = study.fit.tables["terms"]
-    is_shown = study.evaluate and "curves" in study.evaluate.tables
+    terms = study.fit.terms
+    is_shown = study.evaluate and study.evaluate.selection
     return {
         "table": tables.terms(study),
         "weights": len(terms) and gallery.draw("weights", plots.weights, terms),
         "has_pairs": (terms["kind"] != "gene").any(),
         "has_frequencies": measures_stability(study),
         "predicts": study.beats_chance(study.fitted_method),
-        **_rankers({} if is_shown else study.fit.tables, gallery, "fit-"),
+        **_rankers({} if is_shown else study.fit.selection, gallery, "fit-"),
     }
 
 
@@ -149,7 +147,7 @@ def _rankers(held: Mapping[str, pd.DataFrame], gallery: Gallery, prefix: str) ->
     }
 
 
-def _biology(study: Study, gallery: Gallery) -> dict[str, Any]:
+def _biology(study: Stages, gallery: Gallery) -> dict[str, Any]:
     modules, tested = study.biology.get("modules"), study.biology.get("enrichment")
     section: dict[str, Any] = {
         "modules": study.has_findings and modules is not None and tables.modules(modules),

@@ -3,10 +3,16 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from quiredist.cohort.preparation.fitted import Steps
 from quiredist.io.names import counted
+from quiredist.models.methods.catalogue import traits_of
+from quiredist.options.shared import Steps
 from quiredist.results.answers import measures_stability
-from quiredist.results.stages import Stage, Study
+from quiredist.results.evaluation import Evaluation
+from quiredist.results.fit import FitResult
+from quiredist.results.scan import ScanResult
+from quiredist.results.stages import Stages
+from quiredist.scores.catalogue import SCORES
+from quiredist.scores.pair_score import PairScore
 from quiredist.stats.significance import SIGNIFICANCE_LEVEL
 
 _REFERENCES = {
@@ -31,32 +37,9 @@ _REFERENCES = {
     "Tibshirani 1996": "Tibshirani R (1996). Regression shrinkage and selection via the lasso. "
     "J R Stat Soc B 58:267–288.",
 }
-_SCORES = {
-    "mic3d": "the three-variable maximal information coefficient MIC(X1; X2; Y) (Chen et al. "
-    "2016; Reshef et al. 2011)",
-    "binary": "the interaction information of the two genes, each split at its median, and the "
-    "class",
-    "tsp": "the difference between the classes in how often one gene is below the other",
-    "tsg": "Pearson's χ² of the class against the order of the two genes",
-    "sum": "|t| of the two genes' sum",
-    "diff": "|t| of the two genes' difference",
-    "mul": "|t| of the two genes' product",
-    "sign": "|t| of the sign of the two genes' difference",
-    "absdiff": "the larger |t| of |r1 − r2| and |r1 + r2 − 1|, r being scaled mid-ranks",
-}
-_METHODS = {
-    "quire": "Chowdhury et al. 2013",
-    "quire+synergy": "Chowdhury et al. 2013, with the significant pairs of a scan",
-    "auto": "a blend of the lasso, ridge regression and QUIRE, Chowdhury et al. 2013",
-    "lasso": "Tibshirani 1996",
-    "genome-wide": "a lasso over all genes and their products, Tibshirani 1996",
-    "ogl": "the overlapping group lasso, Jacob et al. 2009",
-    "synergy-svc": "Chen et al. 2016",
-    "combined-svc": "Chen et al. 2016",
-}
 
 
-def methods_paragraph(study: Study) -> tuple[str, list[str]]:
+def methods_paragraph(study: Stages) -> tuple[str, list[str]]:
     """The paragraph, and its references in alphabetical order."""
     sentences = [*_data(study), study.design_text()]
     if study.scan:
@@ -67,7 +50,7 @@ def methods_paragraph(study: Study) -> tuple[str, list[str]]:
         sentences += _fit(study, study.fit)
     if "enrichment" in study.biology:
         # 0.2.0 set a model's genes against all that were measured.
-        is_narrowed = not study.fit or "candidate" in study.fit.tables["genes"]
+        is_narrowed = not study.fit or "candidate" in study.fit.genes
         background = "genes that each method could choose from" if is_narrowed else "measured genes"
         sentences.append(
             "Over-representation of selected genes in gene sets was tested with the one-sided "
@@ -78,13 +61,13 @@ def methods_paragraph(study: Study) -> tuple[str, list[str]]:
     return text, [reference for key, reference in _REFERENCES.items() if key in text]
 
 
-def _data(study: Study) -> Iterator[str]:
+def _data(study: Stages) -> Iterator[str]:
     first = study.stages[0]
     parameters = first.parameters
-    version = first.run["versions"]["quiredist"]
+    version = first.record["versions"]["quiredist"]
     yield f"Data were analysed with quiredist {version} (seed {parameters['seed']})."
-    if first is study.fit:
-        yield f"They comprised {first.words['cohort']}"
+    if isinstance(first, FitResult):
+        yield f"They comprised {first.cohort_text}"
         return
     classes = first.counts["classes"]
     sizes = ", ".join(f"{name}: {size:,}" for name, size in classes.items())
@@ -95,7 +78,7 @@ def _data(study: Study) -> Iterator[str]:
         yield f"We left out {counted(left_out, 'sample')} without a label."
 
 
-def _scan(scan: Stage) -> Iterator[str]:
+def _scan(scan: ScanResult) -> Iterator[str]:
     given, counts = scan.parameters, scan.counts
     yield _preparation(given, "the scan")
     if counts["dropped_genes"]:
@@ -110,7 +93,7 @@ def _scan(scan: Stage) -> Iterator[str]:
     which = f"All {counts['pairs']:,} pairs of {counts['genes']:,} genes"
     if given["genes"]:
         which += f" that hold one of {counted(counts['chosen_genes'], 'chosen gene')}"
-    score = _SCORES.get(given["score"], f"the {given['score']} score")
+    score = SCORES.get(given["score"], PairScore).description or f"the {given['score']} score"
     settings = f", with {_settings(given['score_settings'])}" if given["score_settings"] else ""
     yield f"{which} were scored for {counts['looked_for']} by {score}{settings}."
     yield (
@@ -142,7 +125,7 @@ def _restrictions(design: Mapping[str, Any]) -> str:
     return "".join(f", {part}" for part in parts if part).removeprefix(",")
 
 
-def _evaluation(evaluation: Stage) -> Iterator[str]:
+def _evaluation(evaluation: Evaluation) -> Iterator[str]:
     given, counts = evaluation.parameters, evaluation.counts
     methods = "; ".join(map(_method, given["methods"]))
     if counts["tested"] is None:
@@ -174,15 +157,15 @@ def _evaluation(evaluation: Stage) -> Iterator[str]:
     )
 
 
-def _fit(study: Study, fit: Stage) -> Iterator[str]:
+def _fit(study: Stages, fit: FitResult) -> Iterator[str]:
     given = fit.parameters
     evaluated = study.evaluate and given["method"] in study.evaluate.parameters["methods"]
     method = study.fitted_method if evaluated else _method(given["method"])
     yield f"A final model was fitted to all samples with {method}."
     tuned = [
-        f"{_settings(part['tuned'])} for {part['class']} against the rest"
-        for part in fit.counts["models"]
-        if part["tuned"]
+        f"{_settings(part.tuned)} for {fit.model.classes[part.target]} against the rest"
+        for part in fit.model.parts
+        if part.tuned
     ]
     if tuned:
         yield f"Its settings after tuning were {'; '.join(tuned)}."
@@ -196,8 +179,7 @@ def _fit(study: Study, fit: Stage) -> Iterator[str]:
 
 
 def _preparation(given: Mapping[str, Any], purpose: str) -> str:
-    steps = Steps(given["where"], given["transform"], given["missing"], given["top_variable"])
-    return steps.sentence(bool(given["probe_rule"])).replace(":", f" for {purpose}:", 1)
+    return Steps.of(given).sentence(bool(given["probe_rule"])).replace(":", f" for {purpose}:", 1)
 
 
 def _model_preparation(given: Mapping[str, Any]) -> Iterator[str]:
@@ -210,7 +192,7 @@ def _model_preparation(given: Mapping[str, Any]) -> Iterator[str]:
 def _method(recorded: Mapping[str, Any]) -> str:
     name = recorded["name"]
     settings = {key: value for key, value in recorded.items() if key != "name"}
-    notes = "; ".join(filter(None, [_METHODS.get(name.split(":")[0].lower()), _settings(settings)]))
+    notes = "; ".join(filter(None, [traits_of(name).description, _settings(settings)]))
     return f"{name} ({notes})" if notes else name
 
 

@@ -14,7 +14,7 @@ from quiredist.results.answers import (
     most_stable_first,
     term_names,
 )
-from quiredist.results.stages import Study
+from quiredist.results.stages import Stages
 from quiredist.scores.explaining.explanation import ONE_GENE, SAMPLE_WIDE
 
 MAX_PAIRS, _MAX_ROWS = 2000, 300
@@ -24,7 +24,7 @@ TEXT, WHOLE, FIXED, SMALL, SHARE = "", ",.0f", ".3f", ".2g", ".0%"
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     name: str
     columns: list[tuple[str, bool]]
     """Each heading, and whether its cells are numbers."""
@@ -40,11 +40,11 @@ def without_claims(pairs: pd.DataFrame) -> pd.DataFrame:
     return pairs.assign(explanation=pairs["explanation"].where(is_kept, ""))
 
 
-def pairs(study: Study) -> Table:
+def pairs(study: Stages) -> PageTable:
     """Where not all fit, findings come before pairs that merely score higher."""
     assert study.scan
     scan = study.scan
-    table = scan.tables["pairs"].assign(rank=lambda rows: rows.index + 1)
+    table = scan.pairs.assign(rank=lambda rows: rows.index + 1)
     total = min(scan.parameters["top"], scan.counts["pairs"])
     table = table.sort_values("finding", ascending=False, kind="stable").head(MAX_PAIRS)
     table = without_claims(table)
@@ -74,13 +74,19 @@ def pairs(study: Study) -> Table:
         "marks": ("Marks", TEXT),
     }
     return _table(
-        "pairs", table, columns, table["finding"], f"{scan.path}pairs.tsv", total, _PAIRS_BYTES
+        "pairs",
+        table,
+        columns,
+        table["finding"],
+        f"{study.path('scan')}pairs.tsv",
+        total,
+        _PAIRS_BYTES,
     )
 
 
-def methods(study: Study) -> Table:
+def methods(study: Stages) -> PageTable:
     assert study.evaluate
-    table = study.evaluate.tables["summary"].copy()
+    table = study.evaluate.summary.copy()
     for metric in ("auc", "accuracy", "mcc"):
         ends = table[[metric, f"{metric}_low", f"{metric}_high"]].to_numpy()
         table[metric] = ["{:.3f} ({:.2f} to {:.2f})".format(*row) for row in ends]
@@ -96,12 +102,12 @@ def methods(study: Study) -> Table:
         "p_chance_holm": ("p (Holm)", SMALL),
         "verdict": ("Beats chance", TEXT),
     }
-    return _table("methods", table, columns, passes, f"{study.evaluate.path}summary.tsv")
+    return _table("methods", table, columns, passes, f"{study.path('evaluate')}summary.tsv")
 
 
-def terms(study: Study) -> Table:
+def terms(study: Stages) -> PageTable:
     assert study.fit
-    table = most_stable_first(study.fit.tables["terms"])
+    table = most_stable_first(study.fit.terms)
     notes = is_nearly_a_sum(table).map({True: "nearly the sum of its genes", False: ""})
     table = table.assign(term=term_names(table), note=notes)
     columns = {
@@ -116,10 +122,10 @@ def terms(study: Study) -> Table:
     if not measures_stability(study):
         del columns["selection_frequency"]
     stable = (table["selection_frequency"] >= STABLE) & counts
-    return _table("terms", table, columns, stable, f"{study.fit.path}terms.tsv")
+    return _table("terms", table, columns, stable, f"{study.path('fit')}terms.tsv")
 
 
-def enrichment(table: pd.DataFrame, is_backed: Mapping[str, bool]) -> Table:
+def enrichment(table: pd.DataFrame, is_backed: Mapping[str, bool]) -> PageTable:
     backed = table["list"].map(is_backed).astype(bool)
     columns = {
         "list": ("Genes of", TEXT),
@@ -136,7 +142,7 @@ def enrichment(table: pd.DataFrame, is_backed: Mapping[str, bool]) -> Table:
     return _table("enrichment", table, columns, backed, "enrichment.tsv")
 
 
-def modules(table: pd.DataFrame) -> Table:
+def modules(table: pd.DataFrame) -> PageTable:
     columns = {
         "module": ("Module", WHOLE),
         "n_genes": ("Size", WHOLE),
@@ -156,7 +162,7 @@ def _table(
     file: str,
     total: int | None = None,
     room: int = _TABLE_BYTES,
-) -> Table:
+) -> PageTable:
     """The first rows that fit in `room` bytes. Absent and empty columns are left out."""
     columns = {
         key: about
@@ -173,7 +179,7 @@ def _table(
             break
         rows.append((bool(stress), cells))
     headings = [(heading, spec != TEXT) for heading, spec in columns.values()]
-    return Table(name, headings, rows, len(table) if total is None else total, file)
+    return PageTable(name, headings, rows, len(table) if total is None else total, file)
 
 
 def _cell(value: Any, spec: str) -> str:

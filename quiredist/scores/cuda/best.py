@@ -25,12 +25,12 @@ def best_on_device(scores: Any, wanted: Wanted) -> TileBest:
     floor = max(wanted.floor, lower_edges()[lowest] if lowest else -np.inf)
     room = max(int(at_least[lowest]), 1)
     found = cuda.to_device(np.zeros(1, np.int32))
-    cells, merits = cuda.device_array(room, np.int64), cuda.device_array(room)
+    cells, signed = cuda.device_array(room, np.int64), cuda.device_array(room)
     sign = -1.0 if wanted.redundant else 1.0
-    _collect[each_cell(scores)](scores, sign, wanted.upper, float(floor), found, cells, merits)
+    _collect[each_cell(scores)](scores, sign, wanted.upper, float(floor), found, cells, signed)
     n_found = found.copy_to_host()[0]
     rows, columns = np.divmod(cells.copy_to_host()[:n_found], scores.shape[1])
-    return TileBest(tally, rows, columns, merits.copy_to_host()[:n_found])
+    return TileBest(tally, rows, columns, signed.copy_to_host()[:n_found])
 
 
 @gpu_kernel
@@ -42,11 +42,11 @@ def _count(bits: Any, flip: int, upper: bool, counts: Any) -> None:
 
 @gpu_kernel
 def _collect(
-    scores: Any, sign: float, upper: bool, floor: float, found: Any, cells: Any, merits: Any
+    scores: Any, sign: float, upper: bool, floor: float, found: Any, cells: Any, signed: Any
 ) -> None:
     row, column = cuda.grid(2)
     if column < scores.shape[1] and (column > row or not upper):
-        merit = sign * scores[row, column]
-        if merit >= floor:
+        signed_score = sign * scores[row, column]
+        if signed_score >= floor:
             at = cuda.atomic.add(found, 0, 1)
-            cells[at], merits[at] = row * scores.shape[1] + column, merit
+            cells[at], signed[at] = row * scores.shape[1] + column, signed_score

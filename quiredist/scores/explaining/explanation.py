@@ -7,16 +7,16 @@
 Each pair is explained on its own, so a long list can be cut into tasks.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from quiredist.scores.adjust import Adjustment, fit_adjustment
 from quiredist.scores.explaining.class_models import grid_bits, linear_bits, standardize
 from quiredist.scores.grid import Grids
+from quiredist.scores.pair_score import PairScore
 from quiredist.scores.scale import Scale
 from quiredist.stats.significance import SIGNIFICANCE_LEVEL, Significance
 
@@ -31,10 +31,6 @@ _MIN_CORRELATION = 0.2
 _SWAP_KEEPS = 0.75
 _REMOVAL_LEAVES = 0.5
 _VALUES_PER_BATCH = 2**16
-
-
-class GridScore(Protocol):
-    def grids(self, values: Any, pairs: Any, labels: Any, /) -> Grids: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,15 +70,6 @@ def sample_level(reference: NDArray[Any], scale: Scale | None = None) -> SampleL
     return SampleLevel(scale, total(varies), total(varies & positive) if subtracted else None)
 
 
-def measure_samples(
-    reference: NDArray[Any], normalize: str | None, covariates: Mapping[str, NDArray[Any]]
-) -> tuple[Adjustment, SampleLevel]:
-    """How genes are adjusted before a scan, and the level that is left after that."""
-    adjustment = fit_adjustment(reference, normalize=normalize, covariates=covariates)
-    adjusted = adjustment.apply(reference)
-    return adjustment, sample_level(adjusted, adjustment.scale if adjusted is reference else None)
-
-
 def _never_negative(values: NDArray[Any]) -> NDArray[np.bool_]:
     return values.min(axis=1, keepdims=True) >= 0
 
@@ -97,7 +84,7 @@ def batches(n_rows: int, n_samples: int) -> list[slice]:
 
 
 def explain_pairs(
-    score: GridScore,
+    score: PairScore,
     values: NDArray[Any],
     pairs: NDArray[np.integer],
     grids: Grids,
@@ -129,7 +116,7 @@ def _is_additive(
 
 
 def _is_sample_wide(
-    score: GridScore,
+    score: PairScore,
     a: NDArray[Any],
     b: NDArray[Any],
     levels: NDArray[np.float64],

@@ -18,12 +18,12 @@ from quiredist.scores.explaining.explanation import (
     batches,
     remove_level,
 )
-from quiredist.scores.simple.contrast import Contrast, Floats
+from quiredist.scores.pair_score import Floats, PairScore
 from quiredist.stats.ranks import centred_ranks
 
 
 def credit_genes(
-    score: Contrast,
+    score: PairScore,
     values: NDArray[Any],
     pairs: NDArray[np.integer],
     labels: NDArray[np.integer],

@@ -79,7 +79,7 @@ class _Regions:
         self._labels = np.asarray(labels, np.intp)
         self._class_sizes = np.bincount(labels)
         self.n_classes = len(self._class_sizes)
-        # Rounded to binary fractions, sums are exact, so the order of classes cannot break a draw.
+        # Rounded to binary fractions, sums are exact, so the order of classes cannot break a tie.
         terms = evidence_terms(len(labels), self.n_classes)
         self._of_class, self._of_region = np.rint(terms * 2**16) / 2**16
         self._undivided = self._of_class[self._class_sizes].sum() - self._of_region[-1]

@@ -17,7 +17,15 @@ from quiredist.scores.mic3d.candidates import (
 from quiredist.scores.mic3d.genes import Genes
 from quiredist.scores.mic3d.greedy import cut_greedily, stronger
 from quiredist.scores.mic3d.lanes import LANES, largest, real
-from quiredist.scores.mic3d.plan import FREE_BINS, SHORT_RANGE, SLOTS, WIDTH, Plan, Work, work_sizes
+from quiredist.scores.mic3d.plan import (
+    FREE_BINS,
+    SHORT_RANGE,
+    SLOTS,
+    WIDTH,
+    SearchPlan,
+    Work,
+    work_sizes,
+)
 from quiredist.scores.mic3d.prefix import count_in_pairs, list_candidates, sum_along
 from quiredist.scores.mic3d.racks import pick, raw, store
 from quiredist.scores.mic3d.sums import MOST_PAIRED, Tables, look_up_loops
@@ -29,12 +37,12 @@ class Search(NamedTuple):
     """A plan with its labels and scratch memory, for one thread."""
 
     labels: NDArray[np.int32]
-    plan: Plan
+    plan: SearchPlan
     scratch: NDArray[np.int32]
     starts: NDArray[np.int64]  # of each list of `Work` in the scratch
 
     @classmethod
-    def of(cls, labels: NDArray[np.int32], plan: Plan) -> "Search":
+    def of(cls, labels: NDArray[np.int32], plan: SearchPlan) -> "Search":
         starts = LANES * np.cumsum([0, *work_sizes(plan, len(labels))])
         scratch = np.empty(starts[-1] + LANES, np.int32)
         # A vector that straddles two cache lines is slow to store and read back.
@@ -70,7 +78,11 @@ def score_one_way(free: Genes, fixed: Genes, search: Search) -> NDArray[Any]:
 
 
 def trace_rounds(
-    order: NDArray[Any], tied: NDArray[Any], bins: NDArray[Any], labels: NDArray[Any], plan: Plan
+    order: NDArray[Any],
+    tied: NDArray[Any],
+    bins: NDArray[Any],
+    labels: NDArray[Any],
+    plan: SearchPlan,
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     """Each greedy round's score and cut position, `[job, lane, round]` with all k in a row.
 
@@ -110,7 +122,7 @@ def _search_block(
     trace: NDArray[np.float64],
 ) -> None:
     n, tracing = order.shape[1], trace.shape[1] > 0
-    plan = Plan(limits, table, divisors, class_row, class_weight, n_rows)
+    plan = SearchPlan(limits, table, divisors, class_row, class_weight, n_rows)
     # Bare pointers keep the steps small, and so quick to compile.
     walk, work = raw(walk_room, 0, np.int32), _lists(scratch, starts)
     tables = Tables(raw(table, 0, np.int32), raw(divisors, 0, np.float64), paired, look_up_loops())

@@ -11,7 +11,14 @@ from quiredist.scores.cuda.tools import device_function, device_functions, each_
 from quiredist.scores.mic3d import candidates, greedy, threads
 from quiredist.scores.mic3d.candidates import WALK_COLUMNS
 from quiredist.scores.mic3d.genes import Genes
-from quiredist.scores.mic3d.plan import FREE_BINS, SLOTS, WIDTH, Plan, with_usual_slots, work_sizes
+from quiredist.scores.mic3d.plan import (
+    FREE_BINS,
+    SLOTS,
+    WIDTH,
+    SearchPlan,
+    with_usual_slots,
+    work_sizes,
+)
 from quiredist.scores.mic3d.threads import WARP
 
 WARPS_PER_BLOCK = 1
@@ -56,11 +63,13 @@ def every_gene(genes: DeviceGenes) -> Chosen:
     return genes, np.arange(len(genes.order), dtype=np.int32)[None]
 
 
-def score_blocks(rows: Chosen, columns: Chosen | None, labelings: NDArray[Any], plan: Plan) -> Any:
+def score_blocks(
+    rows: Chosen, columns: Chosen | None, labelings: NDArray[Any], plan: SearchPlan
+) -> Any:
     """Scores `[draw · row, column]`, left on the device. Without `columns`, rows meet rows."""
     # Less scratch lets more warps run, so only the few pairs that overflow it get the full room.
     n = labelings.shape[1]
-    on_device = Plan._make([*map(cuda.to_device, plan[:-1]), plan.n_rows])
+    on_device = SearchPlan._make([*map(cuda.to_device, plan[:-1]), plan.n_rows])
     lean = with_usual_slots(plan, n)
     attempts = [
         (on_device._replace(limits=cuda.to_device(lean.limits)), _scratch_layout(lean, n)),
@@ -108,7 +117,7 @@ def _launch(*inputs: Any) -> None:
         _search_in_global[n_blocks, (WARP, WARPS_PER_BLOCK)](*inputs, words, words.view(np.uint16))
 
 
-def _scratch_layout(plan: Plan, n: int) -> tuple[int, int, int, int]:
+def _scratch_layout(plan: SearchPlan, n: int) -> tuple[int, int, int, int]:
     """Where `left`, `right` and `cuts` start in a warp's scratch, and its size, in 32-bit words.
 
     To save room, `ends` lies under the lists of the greedy rounds, since it is spent by then.

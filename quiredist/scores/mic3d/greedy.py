@@ -19,7 +19,7 @@ SPENT = -(2**31)  # the gain of a slot that is cut already, or holds no candidat
 
 @step
 def stronger(a: Any, b: Any) -> Any:
-    """The score of larger magnitude, the negative one on a draw."""
+    """The score of larger magnitude, the negative one on a tie."""
     size_a, size_b = magnitude(a), magnitude(b)
     return select((size_a > size_b) | ((size_a == size_b) & (a < b)), a, b)
 

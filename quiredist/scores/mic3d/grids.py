@@ -10,13 +10,13 @@ from quiredist.scores.grid import NOT_FIXED, Grids
 from quiredist.scores.mic3d.cpu import trace_rounds
 from quiredist.scores.mic3d.genes import equal_cuts, prepare_genes, ties
 from quiredist.scores.mic3d.lanes import LANES
-from quiredist.scores.mic3d.plan import FIXED_BINS, FREE_BINS, Plan
+from quiredist.scores.mic3d.plan import FIXED_BINS, FREE_BINS, SearchPlan
 
 _BATCH_BYTES = 32 * 2**20
 
 
 def winning_grids(
-    values: NDArray[Any], pairs: NDArray[Any], labels: NDArray[np.int32], plan: Plan
+    values: NDArray[Any], pairs: NDArray[Any], labels: NDArray[np.int32], plan: SearchPlan
 ) -> Grids:
     # Row 2·p has pair p's first gene fixed, and row 2·p + 1 its second.
     fixed, free = pairs.ravel(), pairs[:, ::-1].ravel()
@@ -46,7 +46,7 @@ def _best_rounds(
     fixed: NDArray[Any],
     free: NDArray[Any],
     labels: NDArray[np.int32],
-    plan: Plan,
+    plan: SearchPlan,
 ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]]:
     """Each row's strongest score, on the fewest cells; its k; and its free gene's cut positions."""
     rounds = plan.limits[:, FREE_BINS] - 1
@@ -82,7 +82,7 @@ def _replay(
     fixed: NDArray[Any],
     free: NDArray[Any],
     labels: NDArray[np.int32],
-    plan: Plan,
+    plan: SearchPlan,
 ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.int64]]]:
     """Some rows, with their scores and cut positions by round. A job holds one free gene."""
     by_free = np.argsort(free, kind="stable")

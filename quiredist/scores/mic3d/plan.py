@@ -20,11 +20,11 @@ _EXACT_DRAWS_UP_TO = 512
 _SPARE_SLOTS = 4  # for nothing, for everything, for the latest cut, and one that shows overflow
 _PLANNING, _latest = threading.Lock(), threading.local()
 
-# Columns of `Plan.limits`.
+# Columns of `SearchPlan.limits`.
 FIXED_BINS, FREE_BINS, WIDTH, SLOTS = range(4)
 
 
-class Plan(NamedTuple):
+class SearchPlan(NamedTuple):
     """Tables that the kernel reads.
 
     A stretch of samples is summed up in rows of *counters*: one for each bin of the fixed gene, and
@@ -70,7 +70,7 @@ def grid_limits(n: int, n_classes: int, alpha: float, c: int) -> NDArray[np.int3
     return np.array(rows, np.int32)
 
 
-def plan_for(class_sizes: tuple[int, ...], alpha: float, c: int, counter_range: int) -> Plan:
+def plan_for(class_sizes: tuple[int, ...], alpha: float, c: int, counter_range: int) -> SearchPlan:
     """Counters are packed if they then stay below `counter_range`.
 
     A table can be large, so threads share one and few are cached. Each thread also holds on to its
@@ -80,11 +80,13 @@ def plan_for(class_sizes: tuple[int, ...], alpha: float, c: int, counter_range: 
     if getattr(_latest, "wanted", None) != wanted:
         with _PLANNING:
             _latest.plan, _latest.wanted = _make_plan(*wanted), wanted
-    return cast(Plan, _latest.plan)
+    return cast(SearchPlan, _latest.plan)
 
 
 @lru_cache(maxsize=4)
-def _make_plan(class_sizes: tuple[int, ...], alpha: float, c: int, counter_range: int) -> Plan:
+def _make_plan(
+    class_sizes: tuple[int, ...], alpha: float, c: int, counter_range: int
+) -> SearchPlan:
     n, n_classes = sum(class_sizes), len(class_sizes)
     limits = grid_limits(n, n_classes, alpha, c)
     # |n·I| ≤ n·log2(classes) has to fit 32 bits. Larger terms on the way wrap around harmlessly.
@@ -100,7 +102,7 @@ def _make_plan(class_sizes: tuple[int, ...], alpha: float, c: int, counter_range
     else:
         rows, weights = list(range(n_classes)), [1] * n_classes
     bins = np.arange(limits[:, FREE_BINS].max() + 1)
-    return Plan(
+    return SearchPlan(
         limits,
         table.ravel(),
         n * scale * np.log2(bins.clip(2, n_classes)),
@@ -110,7 +112,7 @@ def _make_plan(class_sizes: tuple[int, ...], alpha: float, c: int, counter_range
     )
 
 
-def with_usual_slots(plan: Plan, n: int) -> Plan:
+def with_usual_slots(plan: SearchPlan, n: int) -> SearchPlan:
     """Room for as many candidates as nearly every pair has, in place of the most that any can."""
     limits = plan.limits.copy()
     usual = (1.1 * n / limits[:, WIDTH]).astype(np.int32) + _SPARE_SLOTS
@@ -157,7 +159,7 @@ class Work(NamedTuple):
     places: Any  # which of those are wanted
 
 
-def work_sizes(plan: Plan, n: int) -> Work:
+def work_sizes(plan: SearchPlan, n: int) -> Work:
     """How many 32-bit items each list needs. `ends` holds two to an item."""
     most = plan.limits.max(axis=0).tolist()
     slots = most[SLOTS]

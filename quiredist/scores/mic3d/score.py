@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.errors import InputError
-from quiredist.scores.grid import Grids
+from quiredist.scores.grid import NOT_FIXED, Grids
 from quiredist.scores.mic3d.cpu import Search, score_one_way
 from quiredist.scores.mic3d.genes import prepare_genes
 from quiredist.scores.mic3d.grids import winning_grids
@@ -19,16 +19,18 @@ from quiredist.scores.mic3d.plan import (
     FREE_BINS,
     SHORT_RANGE,
     WIDTH,
-    Plan,
+    SearchPlan,
     counters_per_slot,
     grid_limits,
     is_packed,
     plan_for,
 )
-from quiredist.scores.pair_score import Draws, PairScore
+from quiredist.scores.null import Draws
+from quiredist.scores.pair_score import Floats, PairScore
 from quiredist.scores.tile_best import TileBest, Wanted
 
 _GPU = Lock()  # numba-cuda is not safe to call from two threads at once
+_FIXED_GENE = {0: "a", 1: "b", NOT_FIXED: "none"}
 _SECONDS_PER_LOOKUP = 4.2e-10
 _SECONDS_PER_SAMPLE_VISIT = 7e-10
 
@@ -37,7 +39,12 @@ _SECONDS_PER_SAMPLE_VISIT = 7e-10
 class Mic3d(PairScore):
     """`alpha` bounds the size of grids, and `c` is the number of candidate cuts per bin."""
 
-    name: ClassVar[str] = "mic3d"
+    name = "mic3d"
+    description = (
+        "the three-variable maximal information coefficient MIC(X1; X2; Y) (Chen et al. 2016; "
+        "Reshef et al. 2011)"
+    )
+    has_gpu_code = True
     counter_range: ClassVar[int] = 2**23  # a table of 32 MiB
     alpha: float = 0.6
     c: int = 5
@@ -66,12 +73,17 @@ class Mic3d(PairScore):
         """The winning grid of each pair of rows of `values[gene, sample]`."""
         return winning_grids(values, np.reshape(pairs, (-1, 2)), *self._plan(labels))
 
+    def columns(self, grids: Grids, mic_a: Floats, mic_b: Floats) -> dict[str, list[Any]]:
+        return {
+            "joint": (mic_a + mic_b + grids.scores).tolist(),
+            "fixed_gene": [_FIXED_GENE[fixed] for fixed in grids.fixed.tolist()],
+        }
+
     def prepared_bytes(self, n_samples: int, n_classes: int) -> int:
         return (len(self._limits(n_samples, n_classes)) + 3) * (n_samples + 1)
 
-    def seconds_per_pair(self, n_samples: int, n_classes: int) -> float:
+    def nominal_seconds(self, n_samples: int, n_classes: int) -> float:
         limits = self._limits(n_samples, n_classes)
-        # This sizes the null, so it must not depend on the device or on how the kernel is tuned.
         packed = n_classes == 2 and is_packed((n_samples // 2,) * 2, SHORT_RANGE)
         counters = counters_per_slot(limits, 1 if packed else n_classes + 1)
         lookups = (n_samples / limits[:, WIDTH] * limits[:, FREE_BINS] * counters).sum()
@@ -84,7 +96,7 @@ class Mic3d(PairScore):
     def _limits(self, n_samples: int, n_classes: int) -> NDArray[np.int32]:
         return grid_limits(n_samples, n_classes, self.alpha, self.c)
 
-    def _plan(self, labels: NDArray[np.integer]) -> tuple[NDArray[np.int32], Plan]:
+    def _plan(self, labels: NDArray[np.integer]) -> tuple[NDArray[np.int32], SearchPlan]:
         class_sizes = tuple(np.bincount(labels).tolist())
         plan = plan_for(class_sizes, self.alpha, self.c, self.counter_range)
         return np.array(labels, np.int32), plan

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.jit import kernel, step
-from quiredist.scores.simple.contrast import Floats
+from quiredist.scores.pair_score import Floats
 from quiredist.scores.simple.t_statistic import TStatistic, raise_to_t
 from quiredist.stats.ranks import centred_ranks
 
@@ -22,7 +22,8 @@ def _off_antidiagonal(a: float, b: float) -> float:
 
 
 class AbsDiff(TStatistic):
-    name: ClassVar[str] = "absdiff"
+    name = "absdiff"
+    description = "the larger |t| of |r1 − r2| and |r1 + r2 − 1|, r being scaled mid-ranks"
     seconds_per_sample: ClassVar[float] = 6e-10
 
     def prepare(self, values: NDArray[Any], n_classes: int) -> Floats:

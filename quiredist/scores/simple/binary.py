@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numba import int64
@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from quiredist.jit import kernel, step
-from quiredist.scores.grid import NOT_FIXED, Grids
+from quiredist.scores.grid import Grids
 from quiredist.scores.mic3d.genes import equal_cuts, ties
 from quiredist.scores.mic3d.grids import midpoints
-from quiredist.scores.pair_score import Draws, PairScore, by_block
+from quiredist.scores.null import Draws, by_block
+from quiredist.scores.pair_score import PairScore
 from quiredist.stats.significance import Rescale
 
 Words = NDArray[np.uint64]
@@ -24,7 +25,10 @@ Integers = NDArray[np.int64]
 class Binary(PairScore):
     """A prepared gene is a bit set: the samples above its cut."""
 
-    name: ClassVar[str] = "binary"
+    name = "binary"
+    description = (
+        "the interaction information of the two genes, each split at its median, and the class"
+    )
 
     def prepare(self, values: NDArray[Any], n_classes: int) -> Words:
         return _pack(values > _median_cuts(values)[:, None])
@@ -50,20 +54,12 @@ class Binary(PairScore):
     ) -> Grids:
         """The 2 × 2 grid of each pair of rows of `values[gene, sample]`."""
         cuts = _median_cuts(values)
-        bits = _pack(values > cuts[:, None])
-        scores = np.empty(len(pairs))
-        for start in range(0, len(pairs), 64):  # a small tile costs less than a call for each pair
-            a, b = pairs[start : start + 64].T
-            scores[start : start + 64] = self.score_tile(bits[a], bits[b], labels).diagonal()
-        return Grids(scores, np.full(len(pairs), NOT_FIXED), cuts[pairs][..., None])
+        return self._two_by_two(_pack(values > cuts[:, None]), cuts, pairs, labels)
 
     def chi_squared(self, labels: NDArray[np.integer]) -> Rescale:
         return lambda bits: 2 * np.log(2) * len(labels) * bits
 
-    def prepared_bytes(self, n_samples: int, n_classes: int) -> int:
-        return 8 * n_samples  # few are kept, but the values have to be sorted first
-
-    def seconds_per_pair(self, n_samples: int, n_classes: int) -> float:
+    def nominal_seconds(self, n_samples: int, n_classes: int) -> float:
         return 3e-9 + n_classes * (2e-9 + 5e-12 * n_samples)
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.jit import step
-from quiredist.scores.simple.contrast import Contrast, Floats
+from quiredist.scores.pair_score import Floats
+from quiredist.scores.simple.contrast import Contrast
 
 
 class Comparison(Contrast):

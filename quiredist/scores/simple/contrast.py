@@ -11,21 +11,20 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quiredist.scores.pair_score import Draws, PairScore, by_block
-
-Floats = NDArray[np.float64]
+from quiredist.scores.null import Draws, by_block
+from quiredist.scores.pair_score import Floats, PairScore
 
 _LANES = 128
 
 
-class Classes(NamedTuple):
+class ClassMembers(NamedTuple):
     """Class c holds `samples[labeling, edges[c] : edges[c + 1]]`, in their stored order."""
 
     samples: NDArray[np.uint32]
     edges: NDArray[np.int64]
 
     @classmethod
-    def of(cls, labelings: NDArray[np.integer]) -> "Classes":
+    def of(cls, labelings: NDArray[np.integer]) -> "ClassMembers":
         """From orders `[labeling, sample]` of the same labels."""
         sizes = np.bincount(labelings[0])
         codes = labelings.astype(np.min_scalar_type(len(sizes)))  # which NumPy sorts by counting
@@ -44,12 +43,8 @@ class Contrast(PairScore):
         """What is contrasted, `[pair, sample]`, for prepared genes: one array for each form."""
 
     @abstractmethod
-    def fill(self, rows: Floats, lanes: Floats, classes: Classes, scores: Floats) -> None:
+    def fill(self, rows: Floats, lanes: Floats, classes: ClassMembers, scores: Floats) -> None:
         """Fill `scores[labeling, row, lane]` from `rows[row, sample]` and `lanes[sample, lane]`."""
-
-    def prepare(self, values: NDArray[Any], n_classes: int) -> Floats:
-        self.check_classes(n_classes)
-        return np.ascontiguousarray(values, np.float64)
 
     def narrowed(self, genes: Floats) -> NDArray[Any]:
         """Prepared genes as `fill` gets them: in a smaller type, if that gives the same scores."""
@@ -58,7 +53,7 @@ class Contrast(PairScore):
     def score_tile(
         self, rows: Floats, columns: Floats | None, labels: NDArray[np.integer]
     ) -> Floats:
-        classes, rows = Classes.of(labels[None]), self.narrowed(rows)
+        classes, rows = ClassMembers.of(labels[None]), self.narrowed(rows)
         others = rows if columns is None else self.narrowed(columns)
         scores = np.zeros((len(rows), len(others)))
         for start in range(0, len(others), _LANES):
@@ -69,21 +64,18 @@ class Contrast(PairScore):
 
     def score_draws(self, values: NDArray[Any], blocks: Sequence[Draws]) -> Floats:
         """A small block takes less time to score than to prepare, so that is done for all."""
-        samples, edges = Classes.of(np.concatenate([block.labelings for block in blocks]))
+        samples, edges = ClassMembers.of(np.concatenate([block.labelings for block in blocks]))
         pool = self.narrowed(self.prepare(values, len(edges) - 1))
         tiles = [
-            self._score(pool[block.rows], pool[block.columns], Classes(own, edges))
+            self._score(pool[block.rows], pool[block.columns], ClassMembers(own, edges))
             for block, own in zip(blocks, by_block(samples, blocks), strict=True)
         ]
         return np.concatenate(tiles).reshape(-1, len(blocks[0].columns))
 
-    def _score(self, rows: Floats, columns: Floats, classes: Classes) -> Floats:
+    def _score(self, rows: Floats, columns: Floats, classes: ClassMembers) -> Floats:
         scores = np.empty((len(classes.samples), len(rows), len(columns)))
         self.fill(rows, np.ascontiguousarray(columns.T), classes, scores)
         return scores
 
-    def prepared_bytes(self, n_samples: int, n_classes: int) -> int:
-        return 8 * n_samples
-
-    def seconds_per_pair(self, n_samples: int, n_classes: int) -> float:
+    def nominal_seconds(self, n_samples: int, n_classes: int) -> float:
         return 5e-9 + self.seconds_per_sample * n_samples

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.jit import kernel, step
+from quiredist.scores.pair_score import Floats
 from quiredist.scores.simple.comparisons import Comparison, as_float, count, lead, tail_stretch
-from quiredist.scores.simple.contrast import Classes, Floats
+from quiredist.scores.simple.contrast import ClassMembers
 from quiredist.scores.simple.t_statistic import TStatistic, raise_to_t, t_of
 from quiredist.stats.significance import Rescale
 
@@ -18,7 +19,8 @@ def _add(a: float, b: float) -> float:
 
 
 class Sum(TStatistic):
-    name: ClassVar[str] = "sum"
+    name = "sum"
+    description = "|t| of the two genes' sum"
 
     def feature(self, a: Floats, b: Floats) -> list[Floats]:
         return [a + b]
@@ -35,7 +37,8 @@ def _subtract(a: float, b: float) -> float:
 
 
 class Diff(TStatistic):
-    name: ClassVar[str] = "diff"
+    name = "diff"
+    description = "|t| of the two genes' difference"
 
     def feature(self, a: Floats, b: Floats) -> list[Floats]:
         return [a - b]
@@ -52,7 +55,8 @@ def _multiply(a: float, b: float) -> float:
 
 
 class Mul(TStatistic):
-    name: ClassVar[str] = "mul"
+    name = "mul"
+    description = "|t| of the two genes' product"
 
     def feature(self, a: Floats, b: Floats) -> list[Floats]:
         return [a * b]
@@ -64,7 +68,8 @@ class Mul(TStatistic):
 
 
 class Sign(Comparison):
-    name: ClassVar[str] = "sign"
+    name = "sign"
+    description = "|t| of the sign of the two genes' difference"
     two_classes_only: ClassVar[bool] = True
 
     def chi_squared(self, labels: NDArray[np.integer]) -> Rescale:
@@ -72,7 +77,7 @@ class Sign(Comparison):
         n = len(labels)
         return lambda t: n * t**2 / (t**2 + max(n - 2, 1)) / tail_stretch(labels)
 
-    def fill(self, rows: Floats, lanes: Floats, classes: Classes, scores: Floats) -> None:
+    def fill(self, rows: Floats, lanes: Floats, classes: ClassMembers, scores: Floats) -> None:
         _fill_sign(rows, lanes, *classes, np.empty((2, 2, lanes.shape[1]), np.int64), scores)
 
 

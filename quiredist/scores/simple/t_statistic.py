@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.jit import step
-from quiredist.scores.simple.contrast import Classes, Contrast, Floats
+from quiredist.scores.pair_score import Floats
+from quiredist.scores.simple.contrast import ClassMembers, Contrast
 from quiredist.stats.significance import Rescale
 
 LARGEST_T = 1e6
@@ -36,7 +37,7 @@ class TStatistic(Contrast):
         freedom = max(len(labels) - 2, 1)
         return lambda t: freedom * np.log1p(t**2 / freedom)
 
-    def fill(self, rows: Floats, lanes: Floats, classes: Classes, scores: Floats) -> None:
+    def fill(self, rows: Floats, lanes: Floats, classes: ClassMembers, scores: Floats) -> None:
         scores[:] = 0
         moments = np.empty((2, 3, lanes.shape[1]), lanes.dtype)
         sizes = np.abs(rows).max(axis=1), np.abs(lanes).max(axis=0)

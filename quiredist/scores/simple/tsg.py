@@ -1,23 +1,25 @@
 """Pearson's χ² of the table of class against x1 < x2 and x1 > x2."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.jit import kernel
+from quiredist.scores.pair_score import Floats
 from quiredist.scores.simple.comparisons import Comparison, as_float, count, lead, tail_stretch
-from quiredist.scores.simple.contrast import Classes, Floats
+from quiredist.scores.simple.contrast import ClassMembers
 from quiredist.stats.significance import Rescale
 
 
 class Tsg(Comparison):
-    name: ClassVar[str] = "tsg"
+    name = "tsg"
+    description = "Pearson's χ² of the class against the order of the two genes"
 
     def chi_squared(self, labels: NDArray[np.integer]) -> Rescale:
         return lambda scores: scores / tail_stretch(labels)
 
-    def fill(self, rows: Floats, lanes: Floats, classes: Classes, scores: Floats) -> None:
+    def fill(self, rows: Floats, lanes: Floats, classes: ClassMembers, scores: Floats) -> None:
         leads = np.empty((len(classes.edges) - 1, lanes.shape[1]), np.int64)
         _fill(rows, lanes, *classes, leads, np.empty(lanes.shape[1]), scores)
 

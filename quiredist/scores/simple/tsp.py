@@ -6,13 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.jit import kernel
+from quiredist.scores.pair_score import Floats
 from quiredist.scores.simple.comparisons import Comparison, as_float, count, lead
-from quiredist.scores.simple.contrast import Classes, Floats
+from quiredist.scores.simple.contrast import ClassMembers
 from quiredist.stats.significance import Rescale
 
 
 class Tsp(Comparison):
-    name: ClassVar[str] = "tsp"
+    name = "tsp"
+    description = "the difference between the classes in how often one gene is below the other"
     two_classes_only: ClassVar[bool] = True
 
     def chi_squared(self, labels: NDArray[np.integer]) -> Rescale:
@@ -20,7 +22,7 @@ class Tsp(Comparison):
         n0, n1 = np.bincount(labels).tolist()
         return lambda scores: scores**2 * (4 * n0 * n1 / (n0 + n1))
 
-    def fill(self, rows: Floats, lanes: Floats, classes: Classes, scores: Floats) -> None:
+    def fill(self, rows: Floats, lanes: Floats, classes: ClassMembers, scores: Floats) -> None:
         _fill(rows, lanes, *classes, np.empty((2, lanes.shape[1]), np.int64), scores)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from quiredist.jit import inner, lean_kernel, summing_inner, summing_kernel
 from quiredist.solvers.blas import add_scaled, dot, largest_size
 from quiredist.solvers.group_lasso.design import (
-    Design,
+    WorkingProblem,
     fitted,
     group_scores,
     penalty_norm,
@@ -41,7 +41,7 @@ class Sketch:
         if abs(curvature - self._curvature).sum() > STALE * curvature.sum():
             self.spectra, self._curvature = {}, curvature
 
-    def update(self, design: Design, groups: list[int]) -> Arrays:
+    def update(self, design: WorkingProblem, groups: list[int]) -> Arrays:
         """The arguments of `_sweep`. The design's rows begin with those seen before."""
         first, self.n_rows = self.n_rows, len(design.rows)
         _round(design.rows[first:], self.rounded[first:], self.units[first:])
@@ -54,7 +54,7 @@ class Sketch:
 
 
 def descend(
-    design: Design,
+    design: WorkingProblem,
     y: np.ndarray,
     penalty: float,
     latent: np.ndarray,
@@ -104,7 +104,7 @@ def descend(
     return latent * size, False
 
 
-def spectrum(design: Design, group: int) -> np.ndarray:
+def spectrum(design: WorkingProblem, group: int) -> np.ndarray:
     """The positive eigenvalues of Z_Gᵀ·Z_G, each followed by its eigenvector."""
     block = design.rows[design.members[design.starts[group] : design.starts[group + 1]]]
     size, n = block.shape

@@ -11,7 +11,7 @@ from quiredist.jit import lean_kernel, step
 from quiredist.solvers.blas import add_scaled
 
 
-class Design(NamedTuple):
+class WorkingProblem(NamedTuple):
     """The working groups. Group g has the columns `rows[members[starts[g]:starts[g + 1]]]`."""
 
     rows: np.ndarray  # [column, sample]
@@ -23,17 +23,17 @@ class Design(NamedTuple):
     n_kept: np.ndarray  # [1]: slots in use
 
 
-def top_score(design: Design, residual: np.ndarray) -> float:
+def top_score(design: WorkingProblem, residual: np.ndarray) -> float:
     gradient = design.rows @ residual
     return float(group_scores(design.starts, design.members, design.factors, gradient).max())
 
 
-def penalty_norm(design: Design, latent: np.ndarray) -> float:
+def penalty_norm(design: WorkingProblem, latent: np.ndarray) -> float:
     """Σ d_G·‖v_G‖"""
     return float(design.factors @ latent_norms(design.starts, latent))
 
 
-def fitted(design: Design, latent: np.ndarray) -> np.ndarray:
+def fitted(design: WorkingProblem, latent: np.ndarray) -> np.ndarray:
     """Z·Σ v_G"""
     total = np.zeros(design.rows.shape[1])
     _combine(design.rows, np.bincount(design.members, latent), total)

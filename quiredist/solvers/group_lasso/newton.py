@@ -11,7 +11,7 @@ import numpy as np
 from quiredist.jit import inner, lean_kernel
 from quiredist.solvers import blas
 from quiredist.solvers.blas import add_scaled, assign, dot
-from quiredist.solvers.group_lasso.design import Design, squared_gap
+from quiredist.solvers.group_lasso.design import WorkingProblem, squared_gap
 from quiredist.solvers.group_lasso.step import bounded_step
 
 MAX_STEPS = 100
@@ -21,7 +21,7 @@ SMALLEST_KEPT = 16
 ETA, SCORE, TRIAL, START, PULL, TARGET, SPARE = range(7)
 
 
-class Ridge(NamedTuple):
+class RidgeSystem(NamedTuple):
     """M = I + Bᵀ·B + the kept kernels' part, at some η. Only the arrays' corners are used."""
 
     residual: np.ndarray  # M⁻¹·y
@@ -31,13 +31,13 @@ class Ridge(NamedTuple):
 
 
 def newton(
-    design: Design, y: np.ndarray, penalty: float, eta: np.ndarray, tolerance: float
+    design: WorkingProblem, y: np.ndarray, penalty: float, eta: np.ndarray, tolerance: float
 ) -> np.ndarray:
     """The latent weights, from a first `eta`, at a relative gap below `tolerance` if it can be."""
     k, n, latent = len(eta), len(y), np.zeros(len(design.members))
     room = min(len(design.rows), len(latent))
     side = n if 2 * len(design.rows) > n else room
-    ridge = Ridge(
+    ridge = RidgeSystem(
         np.empty(n), np.empty((room, n)), np.empty((side, side)), np.empty(len(design.rows))
     )
     by_group, free = np.empty((SPARE + 3, k)), np.empty((2, k), np.int64)
@@ -49,11 +49,11 @@ def newton(
 
 @lean_kernel
 def _newton(
-    design: Design,
+    design: WorkingProblem,
     y: np.ndarray,
     penalty: float,
     tolerance: float,
-    ridge: Ridge,
+    ridge: RidgeSystem,
     by_group: np.ndarray,
     lists: np.ndarray,
     images: np.ndarray,
@@ -139,7 +139,7 @@ def _target(
 
 @inner
 def _apply_kernels(
-    design: Design, residual: np.ndarray, images: np.ndarray, scores: np.ndarray
+    design: WorkingProblem, residual: np.ndarray, images: np.ndarray, scores: np.ndarray
 ) -> float:
     """images[g] = K_G·r and scores[g] = ‖Z_Gᵀ·r‖/d_G. Returns the top score."""
     n, top = len(residual), 0.0
@@ -161,7 +161,7 @@ def _apply_kernels(
 
 @inner
 def _factorise(
-    design: Design, y: np.ndarray, penalty: float, eta: np.ndarray, ridge: Ridge
+    design: WorkingProblem, y: np.ndarray, penalty: float, eta: np.ndarray, ridge: RidgeSystem
 ) -> tuple[float, int]:
     """Fill in `ridge`. Returns the objective, and the side of the factor."""
     residual, factor, n, n_members, total = ridge.residual, ridge.factor, len(y), 0, 0.0
@@ -194,7 +194,7 @@ def _factorise(
 
 
 @inner
-def _keep_kernels(design: Design, eta: np.ndarray, block: np.ndarray) -> None:
+def _keep_kernels(design: WorkingProblem, eta: np.ndarray, block: np.ndarray) -> None:
     for g in range(len(eta)):
         first, size = design.starts[g], design.starts[g + 1] - design.starts[g]
         wanted = eta[g] > 0 and design.slots[g] < 0 and size >= SMALLEST_KEPT
@@ -223,7 +223,7 @@ def _scaled(out: np.ndarray, scale: float, x: np.ndarray) -> None:
 
 @inner
 def _basis(
-    design: Design, eta: np.ndarray, variances: np.ndarray, basis: np.ndarray
+    design: WorkingProblem, eta: np.ndarray, variances: np.ndarray, basis: np.ndarray
 ) -> tuple[int, bool]:
     """Returns the number of rows of the basis, and whether a selected group has a kernel."""
     count, with_kernels = 0, False
@@ -245,7 +245,12 @@ def _basis(
 
 @inner
 def _hessian(
-    images: np.ndarray, moving: np.ndarray, ridge: Ridge, size: int, damping: float, out: np.ndarray
+    images: np.ndarray,
+    moving: np.ndarray,
+    ridge: RidgeSystem,
+    size: int,
+    damping: float,
+    out: np.ndarray,
 ) -> None:
     """(K_G·r)ᵀ·M⁻¹·(K_H·r), damped because duplicate or surplus groups make it singular."""
     k, n = len(moving), images.shape[2]

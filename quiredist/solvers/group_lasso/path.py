@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from quiredist.errors import InputError
 from quiredist.solvers.group_lasso.descent import Sketch, descend
 from quiredist.solvers.group_lasso.design import (
-    Design,
+    WorkingProblem,
     fitted,
     group_scores,
     latent_norms,
@@ -201,7 +201,7 @@ class _Solver:
             self.intercept, self.log_odds = self.intercept + shift, self.log_odds + shift
 
     def _least_squares(
-        self, rows: np.ndarray, y: np.ndarray, design: Design, goal: float
+        self, rows: np.ndarray, y: np.ndarray, design: WorkingProblem, goal: float
     ) -> np.ndarray:
         """The latent weights that solve the working problem on `rows`, from the present ones."""
         design, latent = design._replace(rows=rows), self.working.latent
@@ -216,7 +216,7 @@ class _Solver:
         return newton(design, y, self.penalty, eta, goal)
 
     @staticmethod
-    def _is_large(design: Design) -> bool:
+    def _is_large(design: WorkingProblem) -> bool:
         k, n = design.rows.shape
         side = LARGEST_FOR_NEWTON  # a tall design counts by the work of its Gram matrix
         return n > side and (k > side or k * k * n > 4 * side**3)

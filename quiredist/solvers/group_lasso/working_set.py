@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from quiredist.solvers.group_lasso.design import Design, latent_norms
+from quiredist.solvers.group_lasso.design import WorkingProblem, latent_norms
 from quiredist.solvers.groups import Groups
 
 KERNEL_BYTES = 64 * 2**20
@@ -26,7 +26,9 @@ class WorkingSet:
         self._slot_of = np.full(len(groups), -1)
         self._columns = none = self.chosen
         starts, n_kept = np.zeros(1, np.int64), np.zeros(1, np.int64)
-        self.design = Design(self._rows[:0], starts, none, np.empty(0), kernels, none, n_kept)
+        self.design = WorkingProblem(
+            self._rows[:0], starts, none, np.empty(0), kernels, none, n_kept
+        )
 
     def renew(self, scores: np.ndarray, floor: float) -> None:
         """Keep the selected groups, and add the best of those that score above `floor`."""

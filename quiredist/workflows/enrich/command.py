@@ -9,24 +9,15 @@ from typing import Any
 import pandas as pd
 
 from quiredist.errors import InputError
+from quiredist.io.formats.gene_list import gene_list
 from quiredist.io.names import as_text
 from quiredist.knowledge.enrichment import describe_enrichment
-from quiredist.results.biology import ENRICHMENT, FILES, biology_files, candidates
+from quiredist.results.biology import BIOLOGY_FILES, ENRICHMENT, biology_files
 from quiredist.results.scan import ScanResult
-from quiredist.runs.folder import SUMMARY, ResultFolder, tsv_text
+from quiredist.runs.folder import SUMMARY, ResultFolder
 from quiredist.runs.lease import hold
-from quiredist.runs.table_file import PredictionFile
-from quiredist.workflows.enrich.inputs import (
-    Selected,
-    gene_list,
-    is_folder,
-    measured_genes,
-    read_selected,
-)
-
-
-class _EnrichmentFile(PredictionFile):
-    what, heading = "enrichment results", ("list", "set", "description")
+from quiredist.runs.tables import TableFile, tsv_text
+from quiredist.workflows.enrich.inputs import Selected, is_folder, measured_genes, read_selected
 
 
 def enrich(
@@ -100,26 +91,23 @@ def enrich(
 
 def _selected(genes: Any) -> Selected:
     if isinstance(genes, ScanResult):
-        origin = {"preselected": genes.counts["chosen_genes"] < genes.counts["genes"]}
-        return Selected(
-            {}, genes.pairs, candidates(genes.genes) if len(genes.genes) else [], origin
-        )
+        return Selected.of_scan(genes)
     if is_folder(genes):
         return read_selected(genes)
     named = genes if isinstance(genes, Mapping) else {"genes": genes}
     return Selected({as_text(name): gene_list(each) for name, each in named.items()})
 
 
-def _target(out: str, overwrite: bool) -> ResultFolder | _EnrichmentFile:
+def _target(out: str, overwrite: bool) -> ResultFolder | TableFile:
     if re.search(r"(?i)\.(tsv|csv|txt)(\.gz)?$", out):
-        return _EnrichmentFile(out, overwrite)
+        return TableFile(out, overwrite, "enrichment results", ("list", "set", "description"))
     folder = ResultFolder(out)
     if (run := folder.run()) and run["command"] != "enrich":
         raise InputError(
             f"{out} holds the results of `quiredist {run['command']}`, which enrich will not "
             "replace. Give --out a folder of its own."
         )
-    folder.check((*FILES, SUMMARY), overwrite)
+    folder.check((*BIOLOGY_FILES, SUMMARY), overwrite)
     return folder
 
 
@@ -128,6 +116,7 @@ def _write_folder(folder: ResultFolder, files: dict[str, Any], overwrite: bool) 
     texts = (each if isinstance(each, str) else tsv_text(each) for each in files.values())
     digest = hashlib.sha256("".join(texts).encode()).hexdigest()
     parameters = {"test": "hypergeometric", "correction": "Benjamini–Hochberg"}
+    identity = {"command": "enrich", "parameters": parameters, "inputs": {"results": digest}}
     with hold(folder.url):
-        if folder.begin("enrich", parameters, {"results": digest}, list(files), overwrite):
+        if folder.begin(identity, list(files), overwrite):
             folder.finish(files)

@@ -9,56 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from quiredist.cohort.design import Design
 from quiredist.cohort.preparation.fitted import take_samples
-from quiredist.cohort.study import PreparedData
 from quiredist.engine.runner import Runner, Task, ThreadRunner
-from quiredist.knowledge.matching import Knowledge
 from quiredist.models.methods.tuning import Method
-from quiredist.models.model import Model, Scorer
-from quiredist.models.scorers.grids import GridScorer
-from quiredist.models.scorers.linear import LinearScorer
-from quiredist.models.scorers.svc import SvcScorer
 from quiredist.models.selection_tables import ForwardRecord, forward_record
 from quiredist.models.training import Training
 from quiredist.runs.codec import storable
 from quiredist.runs.journal import Journal
 from quiredist.workflows.evaluate.splits import Split
+from quiredist.workflows.modelling import ModelData
 
 # Enough to keep the workers busy while one fold does its serial steps; each holds its matrices.
 FOLDS_ON_DRIVER = 4
 
 FitKey = tuple[str, int, int]  # method, repeat, fold
-
-
-@dataclass(frozen=True, eq=False)
-class Study:
-    """What all folds share. Samples are in order of name: sample i is the data's `order[i]`."""
-
-    data: PreparedData
-    order: np.ndarray
-    design: Design
-    knowledge: Knowledge
-    device: str = "cpu"
-
-    def values(self) -> np.ndarray:
-        """[sample, gene or probe]"""
-        return take_samples(self.data.source.block(slice(None)).T, self.order)
-
-    def training(self, x: np.ndarray, split: Split, runner: Runner | None = None) -> Training:
-        rows = split.train
-        return Training(
-            take_samples(x, rows),
-            self.design.take(rows),
-            self.data.genes,
-            self.knowledge,
-            seed=split.seed,
-            runner=runner,
-            missing=self.data.steps.missing,
-            device=self.device,
-            probes=self.data.probes,
-            top_variable=self.data.steps.top_variable,
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +41,7 @@ storable(Tested, ForwardRecord)
 
 
 def fit_fold(
-    study: Study,
+    study: ModelData,
     x: np.ndarray,
     split: Split,
     methods: Sequence[Method],
@@ -87,7 +51,8 @@ def fit_fold(
     if runner:
         runner = runner.within(_fold_name(split))
     journal = runner.journal if runner else Journal()
-    training, held_out = study.training(x, split, runner), take_samples(x, split.test)
+    training = study.training(x, split.train, split.seed, runner)
+    held_out = take_samples(x, split.test)
     tested = {}
     # A scan with q-values serves the methods that need none, but not the other way round.
     for method in sorted(methods, key=lambda method: not method.judges_pairs):
@@ -102,26 +67,14 @@ def _test(method: Method, training: Training, held_out: np.ndarray) -> Tested:
         model.scores(held_out),
         model.probabilities(held_out),
         model.size,
-        _count_pairs(model),
+        sum(part.scorer.n_pairs for part in model.parts),
         [part.tuned for part in model.parts],
         forward_record(method, training),
     )
 
 
-def _count_pairs(model: Model) -> int:
-    return sum(_pairs_in(part.scorer) for part in model.parts)
-
-
-def _pairs_in(scorer: Scorer) -> int:
-    if isinstance(scorer, SvcScorer):
-        return len(scorer.pairs)
-    if isinstance(scorer, GridScorer):
-        return len(scorer.grids) + _pairs_in(scorer.linear)
-    return int((scorer.terms.pairs[:, 1] >= 0).sum()) if isinstance(scorer, LinearScorer) else 0
-
-
 def fit_folds(
-    runner: Runner, study: Study, splits: Sequence[Split], methods: Sequence[Method]
+    runner: Runner, study: ModelData, splits: Sequence[Split], methods: Sequence[Method]
 ) -> dict[FitKey, Tested]:
     tested: dict[FitKey, Tested] = {}
     for on_driver, run in ((False, _run_as_tasks), (True, _run_on_driver)):
@@ -131,14 +84,14 @@ def fit_folds(
 
 
 def _run_as_tasks(
-    runner: Runner, study: Study, splits: Sequence[Split], methods: Sequence[Method]
+    runner: Runner, study: ModelData, splits: Sequence[Split], methods: Sequence[Method]
 ) -> dict[FitKey, Tested]:
     shared = runner.share(study)
-    return _run(runner, shared, runner.derive(Study.values, shared), splits, methods, None)
+    return _run(runner, shared, runner.derive(ModelData.values, shared), splits, methods, None)
 
 
 def _run_on_driver(
-    runner: Runner, study: Study, splits: Sequence[Split], methods: Sequence[Method]
+    runner: Runner, study: ModelData, splits: Sequence[Split], methods: Sequence[Method]
 ) -> dict[FitKey, Tested]:
     """For methods that run tasks of their own, which a task must never do."""
     quiet = copy(runner)

@@ -27,15 +27,8 @@ class Split:
 
 def cross_validation(design: Design, repeats: int, folds: int, seed: int) -> list[Split]:
     """Stratified folds that keep patients whole. More repeats leave the earlier ones alone."""
-    labels, classes, patients = design.labels, design.outcome.names, design.patient_of
-    sizes = [len(np.unique(patients[labels == code])) for code in range(len(classes))]
-    if (fewest := min(sizes)) < folds:
-        unit = "samples" if len(np.unique(patients)) == len(patients) else "patient(s)"
-        cure = f"Use --folds {fewest}, or merge" if fewest > 1 else "Leave it out, or merge"
-        raise InputError(
-            f"Each of the {folds} folds needs every class, but {classes[sizes.index(fewest)]!r} "
-            f"has only {fewest} {unit}. {cure} classes with --positive."
-        )
+    design.outcome.check_folds(design.patient_of, folds)
+    labels, classes = design.labels, design.outcome.names
     splits, within = [], "" if design.strata is None else " within some stratum"
     for repeat in range(1, repeats + 1):
         rng = np.random.default_rng([seed, _FOLD_STREAM, repeat])
@@ -72,19 +65,8 @@ def held_out_samples(known: Labelled, test: Any, is_pseudobulk: bool) -> np.ndar
 
 def fixed_test_set(design: Design, test: np.ndarray, seed: int) -> Split:
     """The other samples of a tested patient are not learnt from."""
-    labels, classes, patients = design.labels, design.outcome.names, design.patient_of
-    train = ~np.isin(patients, patients[test])
-    tested, trained = (np.bincount(labels[side], minlength=len(classes)) for side in (test, train))
-    if (tested >= 2).sum() < 2 or trained.min() < 2:
-
-        def described(counts: np.ndarray) -> str:
-            return ", ".join(f"{n:,} of {name!r}" for name, n in zip(classes, counts, strict=True))
-
-        raise InputError(
-            f"--test leaves {described(trained)} for training, and {described(tested)} for "
-            "testing. Training needs at least 2 samples of every class, and testing 2 each of two "
-            "classes. A patient who is tested is not trained on. Choose another test set."
-        )
+    train = ~np.isin(design.patient_of, design.patient_of[test])
+    design.outcome.check_split(train, test)
     if not (_compares(design, test) and _compares(design, train)):
         raise InputError(
             "--test leaves no stratum with two classes for training, or none for testing, so the "

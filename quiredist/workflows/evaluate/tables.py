@@ -4,23 +4,22 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
 
 from quiredist.cohort.design import Design
-from quiredist.stats import intervals as uncertainty
-from quiredist.stats.metrics import METRICS, measure
+from quiredist.stats import intervals
 from quiredist.workflows.evaluate.fits import FitKey, Tested
 from quiredist.workflows.evaluate.splits import Split
 
-_LOWEST = {"auc": 0.0, "accuracy": 0.0, "mcc": -1.0}
+_BOOTSTRAP_DRAWS, _BOOTSTRAP_STREAM = 2000, 2
 _COMPARISON = ["method_a", "method_b", "metric", "difference", "low", "high", "p_value"]
 
 
 @dataclass(frozen=True, eq=False)
-class Tables:
+class EvaluationTables:
     design: Design
     names: np.ndarray  # of the samples
     is_fixed: bool  # one test set, in place of folds
@@ -35,12 +34,10 @@ class Tables:
         for method in self.methods:
             for split in self.splits:
                 model = self.tested[method, split.repeat, split.fold]
-                [values] = measure(
-                    self._held_out[split], model.scores, np.ones((1, len(split.test)))
-                )
+                [values] = self._held_out[split].measure(model.scores)
                 rows.append(
                     {"method": method, "repeat": split.repeat, "fold": split.fold}
-                    | dict(zip(METRICS, values, strict=True))
+                    | dict(zip(self._metrics, values, strict=True))
                     | {"size": model.size, "pairs": model.pairs}
                     | {"n_train": len(split.train), "n_test": len(split.test)}
                     | {"tuned": json.dumps(model.tuned, default=lambda number: number.item())}
@@ -48,67 +45,58 @@ class Tables:
         return pd.DataFrame(rows)
 
     def predictions(self) -> pd.DataFrame:
-        classes = np.array(self.design.outcome.names, dtype=object)
-        names, labels, tables = self.names, self.design.labels, []
-        for method in self.methods:
-            for split in self.splits:
-                model = self.tested[method, split.repeat, split.fold]
-                columns = {
-                    "method": method,
-                    "repeat": split.repeat,
-                    "fold": split.fold,
-                    "sample": names[split.test],
-                    "label": classes[labels[split.test]],
-                    "prediction": classes[model.scores.argmax(axis=1)],
-                }
-                suffixes = {1: ""} if len(classes) == 2 else dict(enumerate("_" + classes))
-                for code, suffix in suffixes.items():
-                    columns[f"score{suffix}"] = model.scores[:, code]
-                    columns[f"probability{suffix}"] = model.probabilities[:, code]
-                tables.append(pd.DataFrame(columns))
+        tables = []
+        for method, (split, design) in product(self.methods, self._held_out.items()):
+            model = self.tested[method, split.repeat, split.fold]
+            place = {"method": method, "repeat": split.repeat, "fold": split.fold}
+            columns = design.outcome.columns(model.scores, model.probabilities)
+            tables.append(pd.DataFrame(place | {"sample": self.names[split.test]} | columns))
         return pd.concat(tables, ignore_index=True)
 
     def summary(self) -> pd.DataFrame:
         table = self._means.copy()
-        for k, metric in enumerate(METRICS):
+        for k, (metric, lowest) in enumerate(self._metrics.items()):
             table[[f"{metric}_low", f"{metric}_high"]] = [
-                self._spread.interval(value, self._replicates[method][:, k], _LOWEST[metric])
+                self._spread.interval(value, self._replicates[method][:, k], lowest)
                 for method, value in table[metric].items()
             ]
-        spreads = [uncertainty.chance_spread(design) for design in self._held_out.values()]
-        p = [uncertainty.chance_p_value(auc, spreads, self.splits[-1].fold) for auc in table["auc"]]
-        table["p_chance"], table["p_chance_holm"] = p, uncertainty.holm(np.array(p))
+        spreads = [design.chance_spread() for design in self._held_out.values()]
+        main, folds = table[next(iter(self._metrics))], self.splits[-1].fold
+        p = [intervals.chance_p_value(value, spreads, folds) for value in main]
+        table["p_chance"], table["p_chance_holm"] = p, intervals.holm(np.array(p))
         return table.reset_index()
 
     def comparisons(self) -> pd.DataFrame:
         """Method a minus method b, on the same held-out samples."""
         rows = []
-        for k, metric in enumerate(METRICS):
+        for k, metric in enumerate(self._metrics):
             means = self._means[metric]
             for a, b in combinations(self.methods, 2):
                 difference = means[a] - means[b]
                 paired = self._replicates[a][:, k] - self._replicates[b][:, k]
-                reach = self._spread.reach(paired)
+                half = self._spread.half_width(paired)
                 p = self._spread.p_value(difference, paired)
-                rows.append((a, b, metric, difference, difference - reach, difference + reach, p))
+                rows.append((a, b, metric, difference, difference - half, difference + half, p))
         table = pd.DataFrame(rows, columns=_COMPARISON)
         table["p_holm"] = table.groupby("metric")["p_value"].transform(
-            lambda p: uncertainty.holm(p.to_numpy())
+            lambda p: intervals.holm(p.to_numpy())
         )
         return table
 
     def strata_alone(self) -> dict[str, float] | None:
-        """How well the strata's class shares in training predict, over all held-out samples."""
+        """How well the strata's outcomes in training predict, over all held-out samples."""
         if self.design.strata is None:
             return None
-        labels, strata, found = self.design.labels, self.design.stratum_of, []
+        strata, found = self.design.stratum_of, []
         for split, held_out in self._held_out.items():
-            counts = np.zeros((strata.max() + 1, self.design.size[1]))
-            np.add.at(counts, (strata[split.train], labels[split.train]), 1)
-            counts += counts.sum(axis=0) / counts.sum()  # a new stratum gets the overall shares
-            shares = (counts / counts.sum(axis=1, keepdims=True))[strata[split.test]]
-            found.append(measure(replace(held_out, strata=None), shares, np.ones((1, len(shares)))))
-        return dict(zip(METRICS, np.mean(found, axis=0)[0].tolist(), strict=True))
+            trained = self.design.outcome.take(split.train)
+            scores = trained.stratum_scores(strata[split.train], strata[split.test])
+            found.append(replace(held_out, strata=None).measure(scores))
+        return dict(zip(self._metrics, np.mean(found, axis=0)[0].tolist(), strict=True))
+
+    @property
+    def _metrics(self) -> Mapping[str, float]:
+        return self.design.outcome.metrics
 
     @cached_property
     def _held_out(self) -> dict[Split, Design]:
@@ -116,22 +104,23 @@ class Tables:
 
     @cached_property
     def _means(self) -> pd.DataFrame:
-        return self.folds.groupby("method", sort=False)[[*METRICS, "size", "pairs"]].mean()
+        return self.folds.groupby("method", sort=False)[[*self._metrics, "size", "pairs"]].mean()
 
     @cached_property
-    def _spread(self) -> uncertainty.Spread:
+    def _spread(self) -> intervals.Spread:
         last = self.splits[-1]
         if not self.is_fixed:
-            return uncertainty.fold_spread(last.repeat, last.fold, self.design.n_patients)
+            return intervals.fold_spread(last.repeat, last.fold, self.design.n_patients)
         n_tested = self._held_out[last].n_patients
-        return uncertainty.Spread(1.0, max(1, n_tested - 1), n_tested)
+        return intervals.Spread(1.0, max(1, n_tested - 1), n_tested)
 
     @cached_property
     def _replicates(self) -> dict[str, np.ndarray]:
         """[replicate, metric] by method: the folds, or bootstrap draws of the fixed test set."""
         if not self.is_fixed:
             by_method = self.folds.groupby("method")
-            return {name: rows[list(METRICS)].to_numpy() for name, rows in by_method}
+            return {name: rows[list(self._metrics)].to_numpy() for name, rows in by_method}
         [design] = self._held_out.values()
-        weights = uncertainty.bootstrap_weights(design, self.seed)
-        return {m: measure(design, self.tested[m, 1, 1].scores, weights) for m in self.methods}
+        rng = np.random.default_rng([self.seed, _BOOTSTRAP_STREAM])
+        weights = design.bootstrap(_BOOTSTRAP_DRAWS, rng)
+        return {m: design.measure(self.tested[m, 1, 1].scores, weights) for m in self.methods}

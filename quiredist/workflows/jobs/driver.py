@@ -15,11 +15,11 @@ from typing import Any
 
 import fsspec.config
 
+import quiredist
 from quiredist.errors import InputError
-from quiredist.io.secrets import redact
+from quiredist.io.storage import redact
 from quiredist.runs.folder import ResultFolder
 from quiredist.runs.lease import Lease, hold
-from quiredist.workflows.jobs.commands import find_command
 from quiredist.workflows.jobs.handle import CANCELLED, DATA, FAILED, FINISHED, LOG, STOPPED, Job
 
 _MAX_LOG_BYTES = 2**20
@@ -68,11 +68,11 @@ def _run(order: dict[str, Any], lease: Lease) -> tuple[str, str | None]:
     try:
         import dask  # these take a while, and `submit` has been answered by now
 
-        from quiredist.workflows.jobs.arguments import decode
+        from quiredist.workflows.jobs.arguments import decode_argument
 
         dask.config.update(dask.config.config, order["dask"])
-        arguments = {name: decode(value) for name, value in order["arguments"].items()}
-        print(find_command(order["command"]).workflow(**arguments))
+        arguments = {name: decode_argument(value) for name, value in order["arguments"].items()}
+        print(getattr(quiredist, order["command"])(order["data"], out=order["out"], **arguments))
     except BaseException as error:
         if lease.is_cancelled:
             print("Cancelled.")
@@ -96,7 +96,7 @@ def main() -> None:
     logging.getLogger("quiredist").setLevel(logging.INFO)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    out = order["arguments"]["out"]
+    out = order["out"]
     with hold(out, order["token"]) as lease:
         lease.confirm()
         with suppress(BrokenPipeError):  # the caller need not stay for the answer

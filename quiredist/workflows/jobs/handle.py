@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from quiredist.engine.progress import duration
-from quiredist.errors import InputError, JobError
+from quiredist.errors import InputError, JobError, check_choice
 from quiredist.io.storage import folder_url, full_address
 from quiredist.runs.folder import JOB, JOB_FORMAT, JOB_RECORD, MANIFEST, RUN, ResultFolder
 from quiredist.runs.lease import live_writer, request_cancel
-from quiredist.workflows.jobs.commands import find_command
 
 LOG, DATA = f"{JOB}/log.txt", f"{JOB}/data.zarr"
 RUNNING, FINISHED, FAILED, CANCELLED = "running", "finished", "failed", "cancelled"
@@ -81,7 +80,10 @@ class Job:
         """Wait for what the workflow returns. Raises JobError if the job did not finish."""
         if self.wait(timeout) != FINISHED:
             raise JobError(f"{self.folder}: {self.describe()}")
-        return find_command((self._files.run() or {}).get("command")).load(self._files)
+        from quiredist.results.run import RESULTS  # `info` and `cancel` need none of that
+
+        check_choice("A job", command := (self._files.run() or {}).get("command"), tuple(RESULTS))
+        return RESULTS[str(command)].load(self._files)
 
     def cancel(self, timeout: float | None = 120.0) -> bool:
         """Stop the job and wait until it has. Checkpoints stay. False if it had already ended."""

@@ -16,6 +16,7 @@ import fsspec.config
 import pandas as pd
 import xarray as xr
 
+import quiredist
 from quiredist.cohort.dataset import REPEATED_KEY, UNNAMED_KEY, VERSION_KEY
 from quiredist.cohort.reading.read import read
 from quiredist.cohort.sheet import typed
@@ -23,13 +24,25 @@ from quiredist.cohort.store import import_cohort
 from quiredist.engine.launch import check_runner_choice
 from quiredist.errors import InputError, JobError, check_choice
 from quiredist.io.names import as_text, column_key
-from quiredist.io.secrets import redact
-from quiredist.runs.folder import JOB, ResultFolder, rehearsal
+from quiredist.io.storage import redact
+from quiredist.options.commands import EvaluateOptions, FitOptions, RunOptions, ScanOptions
+from quiredist.options.shared import Compute, StudyOptions
+from quiredist.runs.folder import JOB, ResultFolder
 from quiredist.runs.lease import Lease, hold, report
-from quiredist.workflows.jobs.arguments import decode, encode
-from quiredist.workflows.jobs.commands import Command, find_command
+from quiredist.workflows.evaluate.command import EvaluationPlan
+from quiredist.workflows.fit import FitPlan
+from quiredist.workflows.jobs.arguments import decode_argument, encode_argument
 from quiredist.workflows.jobs.handle import DATA, LOG, STOPPED, Job
+from quiredist.workflows.plan import Plan
+from quiredist.workflows.run.command import RunPlan
+from quiredist.workflows.scan import ScanPlan
 
+_PLANS: dict[str, tuple[type[Plan[Any, Any]], type[StudyOptions]]] = {
+    "scan": (ScanPlan, ScanOptions),
+    "fit": (FitPlan, FitOptions),
+    "evaluate": (EvaluationPlan, EvaluateOptions),
+    "run": (RunPlan, RunOptions),
+}
 _DASK_SECTIONS = ("distributed", "jobqueue", "kubernetes")
 _COHORT_ATTRS = (REPEATED_KEY, UNNAMED_KEY, VERSION_KEY)
 
@@ -53,25 +66,28 @@ def submit(
     out
         The result folder, by which `job` finds it. Submitting the same again resumes.
     """
-    chosen, job = find_command(command), Job(out)
+    name = str(getattr(command, "__name__", command))
+    check_choice("A job", name, tuple(_PLANS))
+    job = Job(out)
     try:
-        inspect.signature(chosen.workflow).bind(data, label, out=out, **options)
+        inspect.signature(getattr(quiredist, name)).bind(data, label, out=out, **options)
     except TypeError as error:
-        raise InputError(f"{chosen.name} {error}. See help(quiredist.{chosen.name}).") from None
-    check_runner_choice(options.get("workers"), options.get("client"), options.get("cluster"))
-    settings = {name: dask.config.get(name, {}) for name in _DASK_SECTIONS}
+        raise InputError(f"{name} {error}. See help(quiredist.{name}).") from None
+    compute = Compute.of(options)
+    check_runner_choice(compute.workers, compute.client, compute.cluster)
+    settings = {key: dask.config.get(key, {}) for key in _DASK_SECTIONS}
     if options.get("client") is not None:
         options["client"], tls = _scheduler(options["client"])
         settings = dask.config.merge(settings, {"distributed": {"comm": tls}})
     if not isinstance(data, str | os.PathLike):
         data, label = _as_cohort(data, label, options)
-    arguments = {name: encode(value, name) for name, value in (options | {"label": label}).items()}
+    arguments = {key: encode_argument(v, key) for key, v in (options | {"label": label}).items()}
 
     with hold(job.folder) as lease:
         report("Checking the inputs")
         folder = ResultFolder(job.folder)
         folder.check([JOB], options.get("overwrite", False))
-        _rehearse(chosen, data, job.folder, {name: decode(v) for name, v in arguments.items()})
+        _check(name, data, job.folder, {key: decode_argument(v) for key, v in arguments.items()})
         job.record(STOPPED)
         folder.write(LOG, "")
         folder.remove(DATA)
@@ -80,8 +96,10 @@ def submit(
             import_cohort(data, folder.address(DATA))
             data = folder.address(DATA)
         order = {
-            "command": chosen.name,
-            "arguments": arguments | {"data": os.fspath(data), "out": job.folder},
+            "command": name,
+            "arguments": arguments,
+            "data": os.fspath(data),
+            "out": job.folder,
             "token": lease.writer.token,
             "dask": settings,
             "fsspec": fsspec.config.conf,
@@ -123,13 +141,13 @@ def _as_cohort(data: Any, label: Any, options: dict[str, Any]) -> tuple[xr.Datas
     return cohort.drop_attrs().assign_attrs(attrs), label
 
 
-def _rehearse(command: Command, data: Any, out: str, arguments: dict[str, Any]) -> None:
-    """Make the checks that precede the workflow's long work, without waiting for a queue."""
+def _check(command: str, data: Any, out: str, arguments: dict[str, Any]) -> None:
+    """Make the job's plan here, without waiting for a queue."""
     if arguments.get("client") is not None or arguments.get("cluster") is not None:
-        check_choice("--device", arguments.get("device", "cpu"), ("cpu", "cuda"))
         arguments |= {"client": None, "cluster": None, "device": "cpu"}
-    with rehearsal():
-        command.workflow(data, out=out, **arguments | {"progress": False})
+    plan, options = _PLANS[command]
+    with plan.made(data, arguments["label"], out, options.of(arguments, progress=False)):
+        pass
 
 
 def _start_driver(order: str, lease: Lease) -> None:

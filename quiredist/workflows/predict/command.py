@@ -1,6 +1,5 @@
 """Apply a model to new samples, matching genes by name."""
 
-import logging
 import os
 from typing import Any
 
@@ -9,34 +8,28 @@ import pandas as pd
 import xarray as xr
 
 from quiredist.cohort.dataset import annotation_names
+from quiredist.cohort.gene_index import are_positions, find_rows, gene_of, order_digest
 from quiredist.cohort.gene_source import GeneSource
 from quiredist.cohort.preparation.counts import summed
-from quiredist.cohort.preparation.fitted import refuse_infinite
+from quiredist.cohort.preparation.fitted import refuse_infinite_genes
 from quiredist.cohort.preparation.probes import probe_level
 from quiredist.cohort.reading.layout import is_label
 from quiredist.cohort.reading.read import read
-from quiredist.errors import InputError
-from quiredist.io.names import are_positions, as_text, counted, listing
+from quiredist.errors import InputError, log
+from quiredist.io.names import as_text, counted, listing
 from quiredist.models.model import Model
-from quiredist.models.model_file import COPY_NUMBER, from_json, order_digest, read_model, to_json
-from quiredist.runs.table_file import PredictionFile
+from quiredist.models.model_file import from_json, read_model, to_json
+from quiredist.options.commands import PredictOptions
+from quiredist.options.declaring import with_keywords
+from quiredist.options.shared import Reading
+from quiredist.runs.tables import TableFile
 from quiredist.workflows.predict.scale import scale_warning
-from quiredist.workflows.predict.values import as_in_training, choose_rows, find_rows
-
-log = logging.getLogger("quiredist")
+from quiredist.workflows.predict.values import as_in_training, choose_rows
 
 
+@with_keywords
 def predict(
-    model: Any,
-    data: Any,
-    *,
-    samples: Any = None,
-    layer: str | None = None,
-    probes: Any = None,
-    where: str | None = None,
-    missing: str = "stop",
-    out: str | os.PathLike[str] | None = None,
-    overwrite: bool = False,
+    model: Any, data: Any, *, out: str | os.PathLike[str] | None = None, chosen: PredictOptions
 ) -> pd.DataFrame:
     """One row per sample: `sample`, `score` (log odds), `prediction` and the probabilities.
 
@@ -44,26 +37,18 @@ def predict(
     ----------
     model
         A model file, the result or result folder of `fit`, or a fitted `QuireClassifier`.
-    data, samples
-        Anything that `read` takes, or one sample as a Series indexed by gene; and a sample sheet.
-    layer
-        Which matrix of an AnnData to read in place of `X`.
-    probes, where
-        A map, needed only for other probes than the training's; and a condition on samples. The
-        data comes raw: the model repeats its transform and reads the probes that it chose.
-    missing
-        "impute" puts the training mean in place of absent genes and empty values. With "stop"
-        they are errors, but for empty values under a model that was fitted with "impute".
-    out, overwrite
-        A file for the table; whether to replace other predictions.
+    data
+        Anything that `read` takes, or one sample as a Series indexed by gene. It comes raw: the
+        model repeats its transform and reads the probes that it chose, and so needs no map.
+    out
+        A file for the table.
     """
-    if missing not in ("stop", "impute"):
-        raise InputError(f"--missing takes stop or impute, not {missing!r}.")
-    file = None if out is None else PredictionFile(out, overwrite)
+    heading, missing = ("sample", "score", "prediction"), chosen.missing
+    file = None if out is None else TableFile(out, chosen.overwrite, "predictions", heading)
     model = _as_model(model)
     data = data.to_frame().T if isinstance(data, pd.Series) else data
     sought = {*model.genes, *model.measured_as}
-    cohort = read(data, samples, genes=sought, layer=layer, probes=probes, where=where)
+    cohort = read(data, genes=sought, **vars(Reading.of(chosen)))
     _check_unnamed(model, probe_level(cohort)["gene"].values)
     cohort = _summed_as_in_training(model, cohort)
     (source, wanted), names = choose_rows(model, cohort), cohort["sample"].values
@@ -143,7 +128,7 @@ def _match_genes(
 ) -> np.ndarray:
     """Each of the model's genes' column, or -1."""
     genes = list(source.names)
-    found = zip(wanted, find_rows(wanted, source), strict=True)
+    found = zip(wanted, find_rows(wanted, source.names), strict=True)
     column_of = {gene: column for gene, column in found if column >= 0}
     if repeated := model.repeated_names:
         # Copies are numbered by their means, which a few new samples may rank otherwise.
@@ -158,7 +143,7 @@ def _match_genes(
     absent = [gene for gene in wanted if gene not in column_of]
     if not absent:
         return columns
-    several = {COPY_NUMBER.sub("", gene) for gene in genes}.intersection(absent)
+    several = set(map(gene_of, genes)).intersection(absent)
     kind = "genes" if wanted == list(model.genes) else "probes"
     problem = f"The data lacks {len(absent):,} of the model's {len(columns):,} {kind}"
     problem += f": {listing(absent, 20)}."
@@ -184,7 +169,7 @@ def _check_values(
     model: Model, x: np.ndarray, present: np.ndarray, samples: np.ndarray, missing: str
 ) -> None:
     genes = np.array(model.genes, dtype=object)
-    refuse_infinite(x.T, genes)
+    refuse_infinite_genes(x.T, genes)
     gaps = np.isnan(x) & present
     if not gaps.any():
         return
@@ -196,6 +181,6 @@ def _check_values(
         f"The model's genes lack {counted(int(gaps.sum()), 'value')}: "
         f"{listing(genes[gaps.any(0)])} in {listing(samples[gaps.any(1)])}."
     )
-    if "impute" not in (missing, model.preparation.missing):
+    if "impute" not in (missing, model.steps.missing):
         raise InputError(f"{problem} Fill them in, or use training means with --missing impute.")
     log.warning(f"{problem} The training means stand in.")

@@ -1,19 +1,16 @@
 """Finds a model's probes or genes in new data, and transforms them as in training."""
 
-import logging
-
 import numpy as np
 import xarray as xr
 
+from quiredist.cohort.gene_index import find_rows
 from quiredist.cohort.gene_source import GeneSource, gene_source
-from quiredist.cohort.preparation.probe_map import without_version
 from quiredist.cohort.preparation.probes import probe_level
-from quiredist.cohort.preparation.transform import LARGEST_LOG, LOG2, checked_totals, transformed
-from quiredist.errors import InputError
+from quiredist.cohort.preparation.transform import LARGEST_LOG, checked_totals, transformed
+from quiredist.errors import InputError, log
 from quiredist.io.names import counted, listing
 from quiredist.models.model import Model
-
-log = logging.getLogger("quiredist")
+from quiredist.options.shared import LOG2
 
 # Absent genes that held less of the training's counts move a log2 CPM by under 0.0015.
 NEGLIGIBLE_SHARE = 0.001
@@ -24,7 +21,7 @@ def choose_rows(model: Model, cohort: xr.Dataset) -> tuple[GeneSource, list[str]
     """The data's rows, and what the model's genes are called among them."""
     rows, recorded = probe_level(cohort), model.measured_as
     source = gene_source(rows)
-    has_recorded = (find_rows(recorded, source) >= 0).any()
+    has_recorded = (find_rows(recorded, source.names) >= 0).any()
     if has_recorded or set(model.genes).isdisjoint(cohort["gene"].values):
         return source, recorded
     if rows is not cohort:
@@ -35,16 +32,6 @@ def choose_rows(model: Model, cohort: xr.Dataset) -> tuple[GeneSource, list[str]
     elif recorded != list(model.genes):
         log.warning("The data has genes, which stand in for the probes that the model records.")
     return gene_source(cohort), list(model.genes)
-
-
-def find_rows(wanted: list[str], source: GeneSource) -> np.ndarray:
-    """Each name's row, or -1."""
-    exact = {name: row for row, name in enumerate(source.names)}
-    rows = [exact.get(name, -1) for name in wanted]
-    if -1 in rows:
-        loose = {without_version(name): row for name, row in exact.items()}
-        rows = [exact.get(name, loose.get(without_version(name), -1)) for name in wanted]
-    return np.array(rows, dtype=np.intp)
 
 
 def as_in_training(
@@ -60,7 +47,7 @@ def as_in_training(
         checked_totals(source, rows, samples, LOG2, may_be_small)
         return transformed(source)
     names, shares = list(model.library), np.array(list(model.library.values()))
-    summed = find_rows(names, source)
+    summed = find_rows(names, source.names)
     lacking = shares[summed < 0].sum()
     if (summed < 0).any():
         _report_absent(np.array(names)[summed < 0], lacking, missing)

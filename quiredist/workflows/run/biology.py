@@ -1,21 +1,19 @@
 """A run's biology files: each method's genes and the scan's pairs, set against what is known."""
 
 import os
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from quiredist.errors import InputError
+from quiredist.io.formats.gene_list import gene_list
 from quiredist.knowledge.enrichment import Background
 from quiredist.knowledge.gene_sets import GeneSets
 from quiredist.knowledge.network.reading import Network
 from quiredist.knowledge.sources import named_gene_sets, named_network
-from quiredist.models.methods.ridge import LinearSvm, Ridge
-from quiredist.models.methods.tuning import Method
 from quiredist.results import biology
+from quiredist.results.biology import model_genes
+from quiredist.results.fit import FitResult
 from quiredist.results.run import RunResult
-from quiredist.workflows.enrich.inputs import gene_list, model_genes
-from quiredist.workflows.fit import FitResult
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +33,7 @@ class Known:
         )
 
     def file_names(self) -> list[str]:
-        return [name for name in biology.FILES if self.sets or name != biology.ENRICHMENT]
+        return [name for name in biology.BIOLOGY_FILES if self.sets or name != biology.ENRICHMENT]
 
 
 def _measured(given: Any, genes: list[str]) -> list[str]:
@@ -48,19 +46,12 @@ def _measured(given: Any, genes: list[str]) -> list[str]:
     return measured.genes[found].tolist()
 
 
-def selected_genes(
-    methods: Sequence[Method], fit: Callable[[Method], FitResult]
-) -> dict[str, list[str]]:
-    """The genes of each method's model of all samples. A method that keeps every gene has none."""
-    selecting = [method for method in methods if not isinstance(method, Ridge | LinearSvm)]
-    fits = {method.name: fit(method) for method in selecting}
-    return {
+def biology_of(result: RunResult, known: Known, fits: dict[str, FitResult]) -> dict[str, Any]:
+    """`fits` are by method: its model of all samples."""
+    lists = {
         name: model_genes(each.terms, len(biology.candidates(each.genes)))
         for name, each in fits.items()
     }
-
-
-def biology_of(result: RunResult, known: Known, lists: dict[str, list[str]]) -> dict[str, Any]:
     pairs, scanned, measured = result.scan.pairs, result.scan.genes, result.fit.genes
     at_chance = set(lists) - set(result.evaluation.counts["above_chance"])
     given = (known.sets, known.network, known.disease_genes)

@@ -1,165 +1,131 @@
 """A whole study in one folder: scan, evaluation, final model, biology and report."""
 
-import hashlib
-import json
-import logging
-import os
-from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
-from quiredist.cohort.design.reading import DesignOptions
-from quiredist.cohort.reading.read import read
-from quiredist.engine.launch import open_runner
-from quiredist.models.methods.catalogue import find_method
+import numpy as np
+
+from quiredist.cohort.study import hashed
+from quiredist.errors import InputError, log
+from quiredist.models.methods.catalogue import find_method, find_methods
 from quiredist.models.methods.tuning import Method
-from quiredist.results.run import FILES, RunResult, load_run
-from quiredist.runs.folder import REPORT, ResultFolder
-from quiredist.runs.lease import holds_out, report
+from quiredist.options.commands import EvaluateOptions, FitOptions, RunOptions, ScanOptions
+from quiredist.results.run import COPIES, RunResult
+from quiredist.runs.folder import REPORT, STAGES, SUMMARY, ResultFolder
+from quiredist.runs.lease import report
 from quiredist.scores.catalogue import find_score
-from quiredist.scores.pair_score import PairScore
-from quiredist.workflows.evaluate.command import DEFAULT_METHODS, find_methods
-from quiredist.workflows.fit import FitResult
-from quiredist.workflows.jobs.commands import COMMANDS
+from quiredist.workflows.evaluate.command import EvaluationPlan
+from quiredist.workflows.fit import FitPlan
+from quiredist.workflows.plan import Out, Plan, StudyInputs, workflow
 from quiredist.workflows.report import refuse_foreign, write_report
-from quiredist.workflows.run.biology import Known, biology_of, selected_genes
+from quiredist.workflows.run.biology import Known, biology_of
 from quiredist.workflows.run.estimates import Size, check_scan_genes, describe_plan, genes_to_scan
-from quiredist.workflows.run.stages import Stages, notes_once
-
-log = logging.getLogger("quiredist")
+from quiredist.workflows.scan import ScanPlan
 
 
-@holds_out
-def run(
-    data: Any,
-    label: Any,
-    *,
-    out: str | os.PathLike[str],
-    samples: Any = None,
-    positive: Any = None,
-    groups: Any = None,
-    network: Any = None,
-    disease_genes: str | os.PathLike[str] | Iterable[object] | None = None,
-    score: str | PairScore = "mic3d",
-    top: int = 1000,
-    scan_genes: int | str = "auto",
-    permutations: int = 0,
-    normalize: str | None = None,
-    methods: str | Iterable[str] = DEFAULT_METHODS,
-    method: str | None = None,
-    repeats: int = 10,
-    folds: int = 5,
-    test: Any = None,
-    resamples: int = 40,
-    patients: Any = None,
-    strata: Any = None,
-    covariates: Any = None,
-    pseudobulk: bool = False,
-    layer: str | None = None,
-    probes: Any = None,
-    where: str | None = None,
-    transform: str | None = None,
-    top_variable: int | None = None,
-    missing: str = "stop",
-    overwrite: bool = False,
-    seed: int = 0,
-    device: str = "cpu",
-    workers: int | None = None,
-    client: Any = None,
-    cluster: str | None = None,
-    progress: bool = True,
-) -> RunResult:
-    """Scan all pairs, compare methods, fit a final model, and write `report.html` about them.
+@workflow
+def run(data: Any, label: Any, *, out: Out, chosen: RunOptions) -> RunResult:
+    """Scan all pairs, compare methods, fit a final model, and write `report.html` about them."""
+    with RunPlan.made(data, label, out, chosen) as plan:
+        return plan.execute(chosen.overwrite)
 
-    Parameters
-    ----------
-    out, overwrite
-        The result folder; and whether to replace another run's results.
-    disease_genes
-        A file with a gene on each line, or names. Pairs that hold one are marked.
-    scan_genes
-        How many of the most variable genes to scan; "all"; or "auto", for as many as a laptop
-        scans in reasonable time. The models see all genes.
-    methods, method
-        The methods to compare; and that of the final model, by default the first of them. It is
-        always evaluated too.
-    score, top, permutations, normalize
-        As for `scan`. They do not affect the models.
-    repeats, folds, test, resamples, groups, network
-        As for `evaluate` and `fit`. They do not affect the scan.
 
-    The other parameters are those that `scan`, `evaluate` and `fit` share.
-    """
-    pair_score = find_score(score, device)
-    compared, final = _choose_methods(methods, method)
-    check_scan_genes(scan_genes)
-    folder = ResultFolder(out)
-    folder.check(FILES, overwrite)
-    refuse_foreign(folder, [REPORT])
+class RunPlan(Plan[RunOptions, RunResult]):
+    """Each stage is the plan of its own command, for the subfolder of its name."""
 
-    with open_runner(workers, client, progress, cluster) as runner, notes_once():
-        report("Reading the inputs")
-        cohort = read(data, samples, label=label, layer=layer, probes=probes)
-        known = Known.read(cohort["gene"].values.tolist(), groups, network, disease_genes)
-        size = Size.of(
-            cohort,
-            label,
-            positive,
-            where,
-            top_variable,
-            DesignOptions(patients, strata, covariates, pseudobulk),
+    result = RunResult
+    folder: ResultFolder
+
+    @classmethod
+    def check_options(cls, options: RunOptions, folder: ResultFolder | None) -> list[str]:
+        if folder is None:
+            raise InputError("A run needs a result folder. Give one with out=.")
+        find_score(options.score, options.device)
+        _choose_methods(options)
+        check_scan_genes(options.scan_genes)
+        refuse_foreign(folder, [REPORT])
+        return [*COPIES, SUMMARY]
+
+    def __init__(self, inputs: StudyInputs, options: RunOptions, folder: ResultFolder) -> None:
+        super().__init__(inputs, options, folder)
+        genes, self.inputs = inputs.cohort["gene"].values.tolist(), inputs
+        self.known = Known.read(genes, options.groups, options.network, options.disease_genes)
+        self.options = replace(options, groups=self.known.sets, network=self.known.network)
+        self.files += self.known.file_names()
+        study = inputs.surveyed().study
+        n_genes = min(len(study.data.genes), options.top_variable or len(genes))
+        self.size = Size(*study.design.size, n_genes)
+        n_scanned = genes_to_scan(options.scan_genes, self.size, find_score(options.score))
+        top_variable = n_scanned if n_scanned < n_genes else options.top_variable
+
+        compared, final = _choose_methods(options)
+        scanning = ScanOptions.of(options, top_variable=top_variable)
+        comparing = EvaluateOptions.of(
+            self.options, methods=compared, device=self._device(compared)
         )
-        n_scanned = genes_to_scan(scan_genes, size, pair_score)
-
-        shared = {"data": cohort, "label": label, "positive": positive, "where": where}
-        shared |= {"transform": transform, "top_variable": top_variable, "missing": missing}
-        shared |= {"seed": seed, "client": runner, "progress": progress}
-        shared |= {"patients": patients, "strata": strata, "covariates": covariates}
-        shared |= {"pseudobulk": pseudobulk}
-        scan: dict[str, Any] = {"score": score, "top": top, "permutations": permutations}
-        scan |= {"normalize": normalize, "device": device}
-        scan |= {"top_variable": n_scanned} if n_scanned < size.genes else {}
-        models = shared | {"groups": known.sets, "network": known.network}
-        evaluate = {"methods": compared, "repeats": repeats, "folds": folds, "test": test}
-        fit = {"method": final.name, "resamples": resamples}
-        stages = Stages(
-            folder,
-            overwrite,
-            scan=shared | scan,
-            evaluate=models | evaluate | {"device": _device_for(compared, device)},
-            fit=models | fit | {"device": _device_for([final], device)},
+        self.scan = ScanPlan(inputs, scanning, folder.stage("scan"))
+        self.evaluation = EvaluationPlan(inputs, comparing, folder.stage("evaluate"))
+        self.fit = self._plan_fit(final, options.resamples, folder.stage("fit"))
+        self.stages: dict[str, Plan[Any, Any]] = dict(
+            zip(STAGES, (self.scan, self.evaluation, self.fit), strict=True)
         )
-        stages.rehearse()
-        marked = hashlib.sha256(json.dumps(known.disease_genes).encode()).hexdigest()
-        if not stages.begin([*FILES, *known.file_names()], {"disease_genes": marked}):
-            if not folder.read_text(REPORT):
-                write_report(out)
-            return load_run(folder)
-        if progress:
-            plan = (size, n_scanned, pair_score, compared, final, runner.threads())
-            log.warning(describe_plan(stages, *plan))  # Python shows warnings unasked
-        stages.run()
-        result = load_run(folder)
+        self.parameters = {name: plan.parameters for name, plan in self.stages.items()}
+        self.hashes = {name: plan.hashes for name, plan in self.stages.items()}
+        self.hashes |= hashed({"disease_genes": np.array(self.known.disease_genes)})
 
-        def fitted(other: Method) -> FitResult:
-            if other.name == final.name:
-                return result.fit
-            options = {"method": other.name, "device": _device_for([other], device)}
-            return COMMANDS["fit"].workflow(**models | options, resamples=0)
+    def admit(self) -> None:
+        for stage in self.stages.values():
+            stage.admit()
+        super().admit()
 
-        lists = selected_genes(compared, fitted) if known.sets else {}
+    def execute(self, overwrite: bool) -> RunResult:
+        folder = self.folder
+        if overwrite and folder.holds(self.identity):  # nothing has changed, so all is done anew
+            for name in self.stages:
+                folder.stage(name).mark_incomplete()
+        if folder.begin(self.identity, self.files, overwrite) or len(self._done()) < len(STAGES):
+            folder.mark_incomplete()
+            result = self._run_stages(overwrite)
+        else:
+            result = RunResult.load(folder)
+            if folder.read_text(REPORT):
+                return result
+        write_report(folder.url)
+        return result
 
-    report("Writing the report")
-    folder.finish(result.files() | biology_of(result, known, lists))
-    write_report(out)
-    return result
+    def _run_stages(self, overwrite: bool) -> RunResult:
+        done = self._done()
+        if self.options.progress:  # Python shows warnings unasked
+            log.warning(describe_plan(self.size, self.scan, self.evaluation, self.fit, done))
+        for name, stage in self.stages.items():
+            # An unchanged stage is kept: other --methods should not cost a second scan.
+            stage.execute(overwrite and name not in done)
+        result = RunResult.load(self.folder)
+        fits = {
+            method.name: result.fit
+            if method.name == self.fit.method.name
+            else self._plan_fit(method, 0, None).execute(overwrite=False)
+            for method in self.evaluation.methods
+            if self.known.sets and not method.keeps_every_gene
+        }
+        report("Writing the report")
+        self.folder.finish(result.files() | biology_of(result, self.known, fits))
+        return result
+
+    def _done(self) -> list[str]:
+        stages = self.stages.items()
+        return [name for name, plan in stages if self.folder.stage(name).holds(plan.identity)]
+
+    def _plan_fit(self, method: Method, resamples: int, folder: ResultFolder | None) -> FitPlan:
+        own = {"method": method, "resamples": resamples, "device": self._device([method])}
+        return FitPlan(self.inputs, FitOptions.of(self.options, **own), folder)
+
+    def _device(self, methods: list[Method]) -> str:
+        return self.options.device if any(method.uses_device() for method in methods) else "cpu"
 
 
-def _choose_methods(methods: Any, method: str | None) -> tuple[list[Method], Method]:
-    compared = find_methods(methods, None)
-    final = compared[0] if method is None else find_method(method)
+def _choose_methods(options: RunOptions) -> tuple[list[Method], Method]:
+    compared = find_methods(options.methods)
+    final = compared[0] if options.method is None else find_method(options.method)
     is_compared = any(each.name == final.name for each in compared)
     return compared if is_compared else [final, *compared], final
-
-
-def _device_for(methods: list[Method], device: str) -> str:
-    return device if any(method.scans for method in methods) else "cpu"

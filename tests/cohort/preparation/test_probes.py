@@ -102,7 +102,7 @@ def test_a_store_shows_genes_and_keeps_its_probes_on_disk(frame, mapping, tmp_pa
     given = {"samples": sheet, "probes": mapping, "where": "age >= 2"}
     stored = import_cohort(tmp_path / "x.csv", tmp_path / "x.zarr", **given)
     rows = measured(stored.isel(sample=[0, 3]))
-    assert not rows.source.in_memory
+    assert not isinstance(rows.source.values, np.ndarray)
     np.testing.assert_array_equal(rows.source.block(slice(None)).T, frame.iloc[[2, 5]])
     xr.testing.assert_equal(stored, qd.read(frame, **given))
     xr.testing.assert_equal(stored, xr.open_zarr(tmp_path / "x.zarr", consolidated=False))
@@ -116,6 +116,7 @@ def test_edits_of_the_genes_are_never_ignored(frame, mapping):
             measured(edited)
 
 
+@pytest.mark.slow
 def test_a_real_chip_file_against_pandas(real_data):
     folder = real_data / "formats" / "gct"
     chip = folder / "Human_AFFY_HG_U95_MSigDB_7_0_final.chip"

@@ -158,11 +158,13 @@ def expected(tmp_path_factory):
     return text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WRITERS)
 def test_same_pairs(name, expected, tmp_path):
     assert pairs(tmp_path, *WRITERS[name](tmp_path)) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BY_CLASS)
 def test_same_pairs_from_formats_that_carry_a_class(name, expected, tmp_path):
     assert pairs(tmp_path, *BY_CLASS[name](tmp_path), label="class") == expected

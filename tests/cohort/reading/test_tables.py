@@ -39,14 +39,15 @@ def save(tmp_path):
     return save
 
 
-@settings(max_examples=200, deadline=None, derandomize=True)
-@given(st.lists(st.booleans(), min_size=1, max_size=9))
-def test_any_columns_can_be_set_aside(chosen):
-    cells = [f"c{i}" for i in range(len(chosen))]
-    aside = [i for i, yes in enumerate(chosen) if yes]
-    kept, annotations = delimited._set_aside(["\n".join(cells)], cells, aside, "m")
-    assert kept == ["\n".join(cell for cell in cells if cell not in annotations)]
-    assert annotations == {cells[i]: [cells[i]] for i in aside}
+@settings(max_examples=50, deadline=None, derandomize=True)
+@given(st.lists(st.booleans(), min_size=2, max_size=9).filter(lambda are: are.count(False) > 1))
+def test_any_columns_can_be_annotations(tmp_path_factory, are_words):
+    columns = {f"c{i}": ["a", "b"] if yes else [i, 9.5] for i, yes in enumerate(are_words)}
+    table = pd.DataFrame({"class": ["x", "y"], **columns}, ["s1", "s2"]).rename_axis("sample")
+    table.to_csv(path := tmp_path_factory.mktemp("table") / "x.csv")
+    cohort, numbers = qd.read(path, label="class"), table.select_dtypes("number")
+    assert cohort["expression"].to_pandas().to_dict() == numbers.to_dict()
+    assert all(list(cohort[name].values) == ["a", "b"] for name in columns.keys() - set(numbers))
 
 
 def test_annotation_columns_are_reported_and_are_no_samples(save, caplog, monkeypatch):

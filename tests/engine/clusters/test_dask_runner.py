@@ -21,6 +21,7 @@ def test_large_data_is_shared_without_complaint(dask_client):
         assert runner.map([Task(at, getitem, (shared, at)) for at in range(4)], "") == [65] * 4
 
 
+@pytest.mark.slow
 def test_losing_the_only_worker_again_and_again_only_costs_time(tmp_path):
     def die_twice(shared, number):
         import os

@@ -37,6 +37,7 @@ def private_store():
     fsspec.filesystem("memory").rm("/private", recursive=True)
 
 
+@pytest.mark.slow
 def test_a_store_that_only_the_client_sees_is_sent(distant, private_store, caplog):
     caplog.set_level(logging.INFO, "quiredist")
     local, remote = (qd.scan(private_store, "class", client=each) for each in (None, distant))
@@ -85,6 +86,7 @@ def test_a_worker_of_another_version_runs_no_task(dask_client, monkeypatch):
         runner.map([Task(0, neg, (1,))], "")
 
 
+@pytest.mark.slow
 def test_a_wait_for_workers_is_explained(monkeypatch):
     with LocalCluster(n_workers=0, processes=False, protocol="tcp://", **LOOPBACK) as local:
         said = []

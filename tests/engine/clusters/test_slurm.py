@@ -33,6 +33,8 @@ with open_runner(cluster="slurm") as runner:
 print(most, *sorted(jobs, key=int))
 """
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def running_site():

@@ -4,10 +4,10 @@ import dask
 import pytest
 import yaml
 
+import quiredist as qd
 from quiredist.cli.main import main
 from quiredist.engine.clusters.slurm.cluster import cluster_options, read_limits, wall_seconds
 from quiredist.engine.clusters.slurm.jobs import Demand, Limits
-from quiredist.engine.launch import open_runner
 from quiredist.errors import InputError
 from tests.engine.clusters.slurm_site import DEPLOY
 
@@ -73,8 +73,8 @@ def test_jobs_double_while_tasks_wait_and_go_when_idle():
     [{"cluster": "pbs"}, {"cluster": "slurm", "workers": 2}, {"cluster": "slurm", "client": "x"}],
 )
 def test_options_that_do_not_go_together_are_refused(options):
-    with pytest.raises(InputError, match="cluster"), open_runner(**options):
-        pass
+    with pytest.raises(InputError, match="cluster"):
+        qd.scan("absent.tsv", "class", **options)
 
 
 def test_an_interface_needs_slurm(capsys):

@@ -40,7 +40,7 @@ def edit(path, old, new):
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_a_file_reads_alike_however_it_is_saved_or_named(path, spelling, monkeypatch):
-    monkeypatch.setattr(framed, "_BLOCK_CHARACTERS", 20)
+    monkeypatch.setattr(framed, "BLOCK_CHARACTERS", 20)
     renamed = path.with_name("download.txt.gz")
     renamed.write_bytes(gzip.compress(SPELLINGS[spelling](path.read_text())))
     assert_is_the_frame(read(renamed))

@@ -11,6 +11,7 @@ import quiredist as qd
 from quiredist.models.methods.catalogue import SETTINGS, find_method
 
 
+@pytest.mark.slow
 @parametrize_with_checks([qd.QuireClassifier(form="centred")])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

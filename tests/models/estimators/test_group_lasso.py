@@ -22,6 +22,7 @@ def cohort():
     return pd.DataFrame(7 + z * np.geomspace(0.1, 1000, 8), columns=GENES), y
 
 
+@pytest.mark.slow
 @parametrize_with_checks([qd.OverlappingGroupLasso(), qd.OverlappingGroupLasso([[0]])])
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -20,6 +20,7 @@ from quiredist.models.methods.catalogue import find_method
 from quiredist.models.methods.forward_selection import accuracy_curve
 from quiredist.models.model_file import from_json, to_json
 from quiredist.models.training import Training
+from quiredist.options.shared import Steps
 from quiredist.solvers import svc
 
 
@@ -30,6 +31,7 @@ def training_of(x, y, **options):
         Design.of(y, patients=options.pop("patients", None)),
         genes,
         match_knowledge(genes, None, None),
+        steps=Steps(missing=options.pop("missing", "stop")),
         **options,
     )
 
@@ -80,9 +82,9 @@ def test_the_combined_model_is_one_svc_on_the_union_and_shares_its_scans(
     training = training_of(x, y, runner=runner)
     bare = find_method("combined-svc:uncalibrated")
     model = bare.fit(training)
-    assert len(scans) == bare.scans == 1
+    assert len(scans) == bare.n_scans == 1
     mic, synergy = (find_method(f"{n}-svc").fit(training).used_genes for n in ("mic", "synergy"))
-    assert len(scans) == find_method("synergy-svc").scans
+    assert len(scans) == find_method("synergy-svc").n_scans
     np.testing.assert_array_equal(model.used_genes, np.union1d(mic, synergy))
     z = zscore(x[:, model.used_genes])
     expected = SVC(gamma="auto", tol=1e-6).fit(z, y).decision_function(z)
@@ -100,6 +102,7 @@ def test_the_smallest_model_wins_a_draw_and_patients_stay_together(cohort, monke
     assert find_method("mic-svc").fit(training).size == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_only_synergy_finds_an_xor_pair(seed):
     x, y = arrays(simulate(400, 200, patterns=["xor"], seed=seed).cohort)

@@ -21,6 +21,8 @@ from quiredist.scores.catalogue import find_score
 
 QUIET = {"progress": False, "workers": 1}
 
+pytestmark = pytest.mark.slow
+
 
 def training_of(x, y):
     genes = [f"g{g}" for g in range(x.shape[1])]
@@ -37,7 +39,7 @@ def xor_table(n, p, seed=0):
 def short_nulls():
     """A tiny panel's null is mostly overhead, and these tests need no precise q-values."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("quiredist.scores.null._PANEL_MAX_DRAWS", 100)
+        patch.setattr("quiredist.scores.null.PANEL_MAX_DRAWS", 100)
         yield
 
 
@@ -46,9 +48,9 @@ def scans(monkeypatch):
     """The number of samples in each scan that was run."""
     sizes, search = [], pair_search.search_pairs
 
-    def counted(x, labels, names, runner, **options):
-        sizes.append(len(x))
-        return search(x, labels, names, runner, **options)
+    def counted(training, *arguments):
+        sizes.append(len(training.x))
+        return search(training, *arguments)
 
     monkeypatch.setattr(pair_search, "search_pairs", counted)
     return sizes
@@ -68,14 +70,12 @@ def test_the_search_equals_a_scan(score):
     x, names = cohort["expression"].values, cohort["gene"].values
     labels = (cohort["class"].values == "case").astype(int)
     expected = qd.scan(x := pd.DataFrame(x, columns=names), labels, score=score, **QUIET).pairs
-    search = partial(pair_search.search_pairs, x.to_numpy(), Design.of(labels), names, None)
-    judged, plain = (
-        search(score=find_score(score), significance=True),
-        search(score=find_score(score), top=7),
-    )
+    training = Training(x.to_numpy(), Design.of(labels), names, match_knowledge(names))
+    search = partial(pair_search.search_pairs, training, np.arange(40), find_score(score))
+    judged, plain = search(1000, significance=True), search(7)
     assert names[judged.pairs].tolist() == expected[["gene_a", "gene_b"]].to_numpy().tolist()
     np.testing.assert_array_equal(judged.q_values, expected["q_value"])
-    np.testing.assert_array_equal(judged.findings, expected["finding"])
+    np.testing.assert_array_equal(judged.findings, np.flatnonzero(expected["finding"]))
     np.testing.assert_array_equal(plain.pairs, judged.pairs[:7])
 
 

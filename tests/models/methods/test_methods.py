@@ -14,6 +14,7 @@ from quiredist.models.methods import ogl
 from quiredist.models.methods.catalogue import METHODS, find_method
 from quiredist.models.model_file import from_json, to_json
 from quiredist.models.training import Training
+from quiredist.options.shared import Steps
 from quiredist.solvers.products import EDGE, GENE, PRODUCT
 from quiredist.stats.calibration import calibrate
 
@@ -25,6 +26,7 @@ def training_of(x, y, groups=None, network=None, **options):
         Design.of(y, patients=options.pop("patients", None)),
         genes,
         match_knowledge(genes, groups, network),
+        steps=Steps(missing=options.pop("missing", "stop")),
         **options,
     )
 
@@ -45,6 +47,7 @@ def dense(scorer, p):
     return weights
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("route", "p"), [("few genes", 100), ("main effects", 600), ("set", 600), ("edges", 600)]
 )
@@ -84,6 +87,7 @@ def test_baselines_equal_scikit_learn(p):
         np.testing.assert_allclose(dense(part.scorer, p), expected, atol=1e-3 * expected.max())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*METHODS, "quire:logistic:m=10"])
 def test_inner_scores_come_from_fits_that_never_saw_the_sample(name):
     x, y = small()
@@ -95,6 +99,7 @@ def test_inner_scores_come_from_fits_that_never_saw_the_sample(name):
     np.testing.assert_allclose(part.inner_scores[rows], expected, atol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", METHODS)
 def test_three_classes_and_awkward_genes_survive_a_model_file(name):
     x, _ = small()
@@ -116,6 +121,7 @@ def test_constant_genes_give_an_empty_model_that_predicts_the_class_shares(name)
     np.testing.assert_allclose(model.probabilities(x[:, :0])[:, 1], 0.25, atol=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "kinds"),
     [
@@ -172,6 +178,7 @@ def test_inner_folds_are_stratified_keep_patients_whole_and_fill_gaps_on_their_o
         assert (fold.x if 0 in fold.rows else fold.training.x)[0, 0] == pytest.approx(mean)
 
 
+@pytest.mark.slow
 def test_missing_values_stop_by_default_and_dropped_genes_get_no_weight():
     x, y = small()
     x[3, 0] = np.nan

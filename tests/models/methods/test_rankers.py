@@ -13,8 +13,7 @@ import quiredist as qd
 from quiredist.cohort.design import Design
 from quiredist.errors import InputError
 from quiredist.knowledge.matching import match_knowledge
-from quiredist.models.methods import rankers
-from quiredist.models.methods.scans import best_pairs
+from quiredist.models.methods import rankers, scans
 from quiredist.models.training import Training
 from quiredist.solvers import rfe, svc
 
@@ -113,10 +112,11 @@ def test_synergy_scans_further_when_the_best_pairs_repeat_a_few_genes(monkeypatc
     x, y = with_ties(2)
     genes = [f"g{g:02}" for g in range(14)]
     training = Training(x, Design.of(y), genes, match_knowledge(genes, None, None))
-    monkeypatch.setattr(rankers, "best_pairs", lambda training: best_pairs(training, top=3))
+    monkeypatch.setattr(scans, "TOP", 3)
     assert rankers.by_synergy(training, 12).genes.tolist() == naive_synergy(x, y)[:12]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("selector", SELECTORS)
 def test_the_estimator_checks_pass(selector):
     results = check_estimator(selector(2), on_skip=None)

@@ -37,6 +37,7 @@ def test_all_public_plots_are_covered():
     assert {*ARGUMENTS, "to_svg"} == set(qd.plots.__all__)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ARGUMENTS)
 def test_names_stay_text_on_the_users_axes(name):
     ax = Figure((8, 5)).add_subplot()
@@ -50,6 +51,7 @@ def test_names_stay_text_on_the_users_axes(name):
     assert tags <= {"svg", "defs", "g", "path", "use", "text", "clipPath", "rect"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ARGUMENTS)
 def test_svg_is_small_and_the_same_under_any_settings(name):
     first = plots.to_svg(draw(name).figure)
@@ -70,6 +72,7 @@ def test_svgs_in_one_page_share_no_id_and_every_link_resolves():
     assert len(seen) == len(set(seen))
 
 
+@pytest.mark.slow
 def test_pyplot_is_never_loaded():
     code = (
         "import sys, pandas, quiredist as qd\n"

@@ -71,6 +71,7 @@ def test_simulated_cohorts(seed):
     assert label(values, labels).tolist() == ["I", "II", "III"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_orders_names_and_scale_do_not_matter(n_classes):
     # Ties and weak patterns put many pairs near a draw.

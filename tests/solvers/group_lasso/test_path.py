@@ -84,6 +84,7 @@ def either_solver(request, monkeypatch):
         monkeypatch.delattr(group_lasso, "newton")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_agrees_with_celer_on_the_duplicated_design(case, either_solver):
     z, y, groups = problem(case)
@@ -154,6 +155,7 @@ def test_newton_finishes_what_descent_leaves_and_needs_no_kept_kernels(monkeypat
     assert np.allclose(found.weights, expected.weights, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 def test_many_samples_in_stretches_reach_the_solutions_of_newton_alone(loss, monkeypatch):
     """Heavy tails make 16-bit columns coarse, and the classes nearly separate."""

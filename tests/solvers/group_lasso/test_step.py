@@ -8,6 +8,7 @@ from quiredist.solvers.group_lasso.step import bounded_step
 step = njit(lambda *arguments: bounded_step(*arguments))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
 def test_equals_non_negative_least_squares(seed):
     rng = np.random.default_rng(seed)

@@ -26,6 +26,7 @@ def assert_optimal(path, x, y, pairs, form, loss="squared", factors=1.0):
     assert path.gaps.max() <= 1e-8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("kind", KINDS)
@@ -38,6 +39,7 @@ def test_paths_are_optimal(n, n_genes, kind, form, loss):
     assert path.weights[1].any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("kind", ["log", "raw", "twins"])
 @pytest.mark.parametrize(("n", "n_genes"), [(40, 16), (150, 8)])
@@ -162,6 +164,7 @@ def test_bad_arguments_are_refused(options, message):
         lasso_path(ProductDesign(x), **{"y": y} | options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_real_counts_converge(real_data, form):
     folder = real_data / "cohorts" / "cervical_mirna_counts"

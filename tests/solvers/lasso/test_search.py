@@ -7,6 +7,7 @@ from quiredist.solvers.products import FORMS, ProductDesign, pair_keys
 from tests.solvers.naive_lasso import KINDS, cohort
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distance", [0.05, 10])
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("kind", KINDS)

@@ -1,0 +1,136 @@
+"""Genes' names: numbering repeats as `TP53#2`, and finding a gene, a probe or an identifier."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from hashlib import sha256
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quiredist.errors import InputError, log
+from quiredist.io.names import as_text, listing
+
+_VALUES_PER_READ = 2**21
+_COPY_NUMBER = re.compile(r"#\d+$")
+_DECORATION = re.compile(r"^(ENS[A-Z]*\d+|[NX][MRP]_\d+)\.\d+$")
+
+
+def are_positions(names: Iterable[str]) -> bool:
+    """Whether these only count an array's columns."""
+    return all(name == str(position) for position, name in enumerate(names))
+
+
+def unique_gene_names(
+    genes: Sequence[str], samples: Sequence[str], values_of: Callable[[list[int]], np.ndarray]
+) -> tuple[list[str], int]:
+    """Number the genes that share a name (TP53#1, TP53#2), highest mean first, and count them.
+
+    `values_of(positions)` gives [sample, gene]. The numbers follow from the values alone, so
+    they survive a reordering of genes or samples.
+    """
+    names = [name or "unnamed" for name in genes]
+    counts = Counter(names)
+    positions = [i for i, name in enumerate(names) if counts[name] > 1]
+    if not positions:
+        return names, 0
+
+    by_sample_name = np.argsort(samples)
+    sharing = defaultdict(list)
+    step = max(1, _VALUES_PER_READ // len(samples))
+    for start in range(0, len(positions), step):
+        batch = positions[start : start + step]
+        for i, column in zip(batch, values_of(batch).T, strict=True):
+            values = np.nan_to_num(column[by_sample_name].astype(np.float64)) + 0.0
+            sharing[names[i]].append((-values.mean(), sha256(values).digest(), i))
+
+    for name, ranked in sharing.items():
+        free = (new for k in count(1) if (new := f"{name}#{k}") not in counts)
+        for *_, i in sorted(ranked):
+            names[i] = next(free)
+    log.warning(
+        f"{len(positions):,} genes share a name with another ({listing(sharing, 3)}). "
+        "They stay apart as NAME#1, NAME#2, highest mean first."
+    )
+    return names, len(positions)
+
+
+def gene_of(column: str) -> str:
+    """`TP53` for `TP53#2`."""
+    return _COPY_NUMBER.sub("", column)
+
+
+class GeneIndex:
+    """Finds the columns of a gene: `TP53` stands for `TP53#1`, `TP53#2`, … in that order."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+        self.by_case_only: set[str] = set()
+        self._exact: dict[str, list[int]] = defaultdict(list)
+        for i in sorted(range(len(names)), key=lambda i: (len(names[i]), names[i])):
+            for name in {names[i], gene_of(names[i])}:
+                self._exact[name].append(i)
+        self._spellings = defaultdict(list)
+        for name in self._exact:
+            self._spellings[name.casefold()].append(name)
+
+    def is_measured(self, name: str) -> bool:
+        return name in self._exact
+
+    def positions(self, name: str) -> list[int]:
+        if name in self._exact:
+            return self._exact[name]
+        spellings = self._spellings.get(name.casefold(), ())
+        if len(spellings) != 1:
+            return []
+        self.by_case_only.add(name)
+        return self._exact[spellings[0]]
+
+    def no_overlap(self, problem: str, theirs: Iterable[str], cure: str = "") -> InputError:
+        return InputError(
+            f"{problem} Its genes are named like {listing(islice(theirs, 5))}; the data's like "
+            f"{listing(self.names[:5])}. Use the same kind of identifier in both{cure}."
+        )
+
+
+def without_version(identifier: str) -> str:
+    """Ensembl and RefSeq identifiers match whatever their versions."""
+    return _DECORATION.sub(r"\1", identifier)
+
+
+def order_digest(genes: Sequence[str] | np.ndarray) -> str:
+    """Equal for two matrices whose genes come in the same order, however copies were numbered."""
+    names = "\n".join(map(gene_of, genes))
+    return hashlib.sha256(names.encode()).hexdigest()
+
+
+def find_genes(wanted: Iterable[object], names: NDArray[Any]) -> NDArray[np.bool_]:
+    """Marks the wanted genes. A repeated name, such as TP53, stands for TP53#1, TP53#2, …"""
+    asked = {as_text(name) for name in wanted} - {""}
+    spellings = [{name, gene_of(name)} & asked for name in names]
+    found = np.array([bool(spelling) for spelling in spellings])
+    unknown = sorted(asked.difference(*spellings))
+    if not found.any():
+        raise InputError(
+            f"None of the chosen genes (--genes) is in the data: {listing(unknown) or 'no names'}. "
+            f"Its genes have names like {listing(names, 3)}."
+        )
+    if unknown:
+        log.warning(
+            f"{len(unknown):,} of {len(asked):,} chosen genes are not among those scanned: "
+            f"{listing(unknown)}."
+        )
+    return found
+
+
+def find_rows(wanted: list[str], names: NDArray[Any]) -> np.ndarray:
+    """Each name's row, or -1. Versions of identifiers are ignored where need be."""
+    exact = {name: row for row, name in enumerate(names)}
+    rows = [exact.get(name, -1) for name in wanted]
+    if -1 in rows:
+        loose = {without_version(name): row for name, row in exact.items()}
+        rows = [exact.get(name, loose.get(without_version(name), -1)) for name in wanted]
+    return np.array(rows, dtype=np.intp)

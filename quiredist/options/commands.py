@@ -1,0 +1,109 @@
+"""The options of each command."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from quiredist.options.declaring import Options, option
+from quiredist.options.shared import Overwriting, Reading, StudyOptions
+
+_METHODS = (
+    "auto (a blend, for the best prediction), quire, quire+synergy (scans all pairs), "
+    "genome-wide, lasso, ridge, ogl, svm, mic-svc, synergy-svc, combined-svc, mrmr-svc, "
+    "rfe-svc or tsg-svc. Settings follow a colon, as in "
+    "quire:m=100:centred, quire:genes-only, quire:genes-edges, quire:logistic, quire:sets=bp "
+    "or quire:wide; docs/models.md lists them."
+)
+
+
+@dataclass(frozen=True)
+class Scoring(Options):
+    panel = "The scan"
+    score: Any = option(
+        "mic3d",
+        "The pair score: mic3d, binary, tsp, tsg, sum, diff, mul, sign or absdiff.",
+        "NAME",
+        python="Also a PairScore.",
+    )
+    top: int = option(1000, "How many pairs to report.", "N", limits=(1, 1_000_000))
+    permutations: int = option(
+        0, "Whole scans under permuted labels, for family-wise p-values.", "N", limits=(0, 100_000)
+    )
+    normalize: str | None = option(
+        None, "Remove per-sample factors before the scan.", choices=("median", "quantile")
+    )
+
+
+@dataclass(frozen=True)
+class ScanOptions(Scoring, StudyOptions):
+    redundant: bool = option(False, "Report the most redundant pairs (mic3d, binary).")
+    genes: Any = option(None, "Pair only these genes with all others.", "NAME[,NAME…]")
+    all_scores: bool = option(False, "Also write every score to scores.zarr in the result folder.")
+    tile: int | None = option(None, "Genes per tile. Results do not change.", flag=False)
+
+
+@dataclass(frozen=True)
+class ModelOptions(StudyOptions):
+    panel = "The models"
+    # The command line reads these from files, with flags of its own.
+    groups: Any = option(None, "Gene sets: GMT files, a mapping or lists of genes.", flag=False)
+    network: Any = option(None, "Edges: a file, a table or pairs.", flag=False)
+
+
+@dataclass(frozen=True)
+class Comparing(ModelOptions):
+    methods: Any = option("quire,lasso,ridge", f"Any of {_METHODS}", "NAME[,NAME…]")
+    repeats: int = option(10, "Repeats of the stratified cross-validation.", "N", limits=(1, 1000))
+    folds: int = option(5, "Folds in each repeat.", "N", limits=(2, 1000))
+    test: Any = option(
+        None,
+        "Test on these samples instead of folds: a column, 'split == test' or "
+        "'CA125 between 40 and 100'.",
+        "CONDITION",
+        python="Also sample names, or True or False for each sample.",
+    )
+
+
+@dataclass(frozen=True)
+class EvaluateOptions(Comparing):
+    options: Any = option(None, "Settings for every method that has them.", flag=False)
+
+
+@dataclass(frozen=True)
+class FitOptions(ModelOptions):
+    method: str | None = option("quire", _METHODS, "NAME[:SETTING…]")
+    resamples: int = option(
+        40,
+        "Refits on half the samples, for each term's selection frequency.",
+        "N",
+        limits=(0, 10_000),
+    )
+
+
+@dataclass(frozen=True)
+class RunOptions(FitOptions, Comparing, Scoring):
+    panel = Options.panel
+    method: str | None = option(
+        None,
+        "The final model's method. It is always evaluated too.",
+        "NAME[:SETTING…]",
+        default_text="the first of the methods",
+    )
+    scan_genes: int | str = option(
+        "auto",
+        "Scan the N most variable genes, all, or with auto what a laptop can do. The models see "
+        "all genes.",
+        "N|all|auto",
+    )
+    disease_genes: Any = option(
+        None, "Mark pairs with these genes, one on each line.", "FILE", python="Also names."
+    )
+
+
+@dataclass(frozen=True)
+class PredictOptions(Overwriting, Reading):
+    missing: str = option(
+        "stop",
+        "Absent genes and values; impute takes the training mean. A model that was fitted with "
+        "impute fills empty values unasked.",
+        choices=("stop", "impute"),
+    )

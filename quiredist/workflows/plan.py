@@ -1,0 +1,153 @@
+"""How a command runs: a plan makes every check and changes nothing, and then it is executed."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Generic, Self, TypeVar
+
+from quiredist.cohort.design.reading import is_declined
+from quiredist.cohort.labels import labelled
+from quiredist.cohort.reading.read import read
+from quiredist.cohort.study import Study, prepare_study
+from quiredist.engine.launch import open_runner
+from quiredist.engine.resume import checkpointing
+from quiredist.engine.runner import Runner
+from quiredist.errors import log
+from quiredist.knowledge.matching import Knowledge, match_knowledge
+from quiredist.options.commands import ModelOptions
+from quiredist.options.declaring import with_keywords
+from quiredist.options.shared import Steps, StudyOptions
+from quiredist.pairs.gene_values import Survey, survey_genes
+from quiredist.results.result import Result
+from quiredist.runs.folder import ResultFolder
+from quiredist.runs.lease import hold, report
+
+Out = str | os.PathLike[str]
+Chosen = TypeVar("Chosen", bound=StudyOptions)
+Returns = TypeVar("Returns", bound=Result)
+
+
+@dataclass(frozen=True, eq=False)
+class Surveyed:
+    study: Study
+    shared_source: Any
+    survey: Survey
+
+
+class StudyInputs:
+    """A command's data. It is read and prepared once, however many stages use it."""
+
+    def __init__(self, data: Any, label: Any, options: StudyOptions, runner: Runner) -> None:
+        self.runner, self._options = runner, options
+        self.cohort = read(
+            data, options.samples, label=label, layer=options.layer, probes=options.probes
+        )
+        self.labelled = labelled(self.cohort, label, options.positive, options.where)
+        self.note = cache(log.warning)  # a run may prepare both with and without covariates
+        self._kept: dict[Hashable, Any] = {}
+
+    def surveyed(self, with_covariates: bool = True) -> Surveyed:
+        design = self._options
+        if not with_covariates or is_declined(design.covariates):
+            design = replace(design, covariates=None)
+        if (key := design.covariates is None) not in self._kept:
+            study = prepare_study(self.labelled, design, Steps.of(self._options), self.note)
+            shared = self.runner.share(study.data.source)
+            survey = survey_genes(self.runner, study.data.source, shared)
+            self._kept[key] = Surveyed(study, shared, survey)
+        return self._kept[key]
+
+    def knowledge(self, study: Study, options: ModelOptions) -> Knowledge:
+        if study not in self._kept:
+            self._kept[study] = match_knowledge(study.data.genes, options.groups, options.network)
+        return self._kept[study]
+
+
+class Plan(ABC, Generic[Chosen, Returns]):
+    """A subclass's constructor refuses what the work would, and sets `parameters` and `hashes`."""
+
+    result: type[Returns]
+    parameters: dict[str, Any]
+    hashes: dict[str, Any]
+
+    def __init__(self, inputs: StudyInputs, options: Chosen, folder: ResultFolder | None) -> None:
+        self.runner, self.options, self.folder = inputs.runner, options, folder
+        self.files = self.check_options(options, folder)
+
+    @classmethod
+    @abstractmethod
+    def check_options(cls, options: Chosen, folder: ResultFolder | None) -> list[str]:
+        """The checks that need no data. Gives the names of the result's files."""
+
+    @abstractmethod
+    def execute(self, overwrite: bool) -> Returns: ...
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        command = self.result.command
+        return {"command": command, "parameters": self.parameters, "inputs": self.hashes}
+
+    @classmethod
+    @contextmanager
+    def made(cls, data: Any, label: Any, out: Out | None, options: Chosen) -> Iterator[Self]:
+        """The plan, while its folder is held and its workers run."""
+        with nullcontext() if out is None else hold(out):
+            folder = None if out is None else ResultFolder(out)
+            files = cls.check_options(options, folder)
+            if folder:
+                folder.check(files, options.overwrite)
+            compute = (options.workers, options.client, options.progress, options.cluster)
+            with open_runner(*compute) as runner:
+                report("Reading the inputs")
+                plan = cls(StudyInputs(data, label, options, runner), options, folder)
+                plan.admit()
+                yield plan
+
+    def admit(self) -> None:
+        if self.folder:
+            self.folder.admit(self.identity, self.files, self.options.overwrite)
+
+
+class StagePlan(Plan[Chosen, Returns]):
+    """One result, whose work is kept in checkpoints."""
+
+    layout = ""  # see `checkpointing`
+
+    @abstractmethod
+    def compute(self, resumed: bool) -> Returns:
+        """The long work. The runner's journal holds what an earlier try finished."""
+
+    def is_intact(self) -> bool:
+        """Whether finished results still hold what their manifest does not vouch for."""
+        return True
+
+    def execute(self, overwrite: bool) -> Returns:
+        if (folder := self.folder) is None:
+            return self.compute(resumed=False)
+        with hold(folder.url):
+            if not folder.begin(self.identity, self.files, overwrite) and self.is_intact():
+                return self.result.load(folder)
+            folder.mark_incomplete()
+            with checkpointing(self.runner, folder, overwrite, self.layout) as resumed:
+                result = self.compute(resumed)
+            result.save(folder)
+        return result
+
+
+DATA_PARAMETERS = """
+Parameters
+----------
+data
+    A cohort, a path or URL, or an array or DataFrame of samples × genes.
+label
+    A column name, or one class per sample.
+out
+    The path or URL of a result folder."""
+
+
+def workflow(function: Callable[..., Returns]) -> Callable[..., Returns]:
+    function.__doc__ = f"{function.__doc__}\n{DATA_PARAMETERS}"
+    return with_keywords(function)
