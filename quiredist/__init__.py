@@ -27,12 +27,14 @@ _MODULE_OF = {
     "OverlappingGroupLasso": "models.estimators.group_lasso",
     "mic": "scores.single_pair",
     "mic3d": "scores.single_pair",
+    "pair": "workflows.pair",
+    "power": "workflows.power",
     "predict": "workflows.predict.command",
     "read": "cohort.reading.read",
     "read_gene_sets": "knowledge.gene_sets",
     "read_network": "knowledge.network.reading",
     "run": "workflows.run.command",
-    "scan": "workflows.scan",
+    "scan": "workflows.scan.command",
     "write_report": "workflows.report",
 }
 __all__ = sorted([*_MODULE_OF, "plots"])

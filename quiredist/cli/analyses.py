@@ -1,15 +1,21 @@
 """The commands that analyse a labelled cohort."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import quiredist as qd
 from quiredist.cli.flags import Data, Interface, Label, OutFolder
 from quiredist.cli.knowledge import KnowledgeFlags
-from quiredist.options.commands import EvaluateOptions, FitOptions, RunOptions, ScanOptions
-from quiredist.options.shared import Cores, Overwriting
+from quiredist.options.commands import (
+    EvaluateOptions,
+    FitOptions,
+    PowerOptions,
+    RunOptions,
+    ScanOptions,
+)
+from quiredist.options.shared import Cores, Overwriting, StudyOptions
 
 
 def demo_command(
@@ -44,30 +50,56 @@ def run_command(
     typer.echo(repr(qd.run(data, label, out=out, **vars(chosen) | known.read())))
 
 
+def _names_in_file(flag: str) -> Any:
+    text = f"Like {flag}, with one name on each line."
+    return typer.Option(metavar="FILE", help=text, rich_help_panel=ScanOptions.panel)
+
+
+def _joined(names: str | None, file: str | None) -> str | list[str] | None:
+    from quiredist.io.formats.gene_list import read_gene_list
+    from quiredist.io.names import split_names
+
+    return names if file is None else split_names(names or "") + read_gene_list(file)
+
+
 def scan_command(
     data: Data,
     label: Label,
     out: OutFolder,
     *,
     chosen: ScanOptions,
-    genes_file: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE",
-            help="Like --genes, with one name on each line.",
-            rich_help_panel=ScanOptions.panel,
-        ),
-    ] = None,
+    genes_file: Annotated[str | None, _names_in_file("--genes")] = None,
+    partners_file: Annotated[str | None, _names_in_file("--partners")] = None,
     interface: Interface = None,
 ) -> None:
     """Score every gene pair for synergy with the class, and say which stand out from chance."""
-    if genes_file is not None:
-        from quiredist.io.formats.gene_list import read_gene_list
-        from quiredist.io.names import split_names
-
-        chosen = replace(chosen, genes=split_names(chosen.genes or "") + read_gene_list(genes_file))
+    genes, partners = _joined(chosen.genes, genes_file), _joined(chosen.partners, partners_file)
+    chosen = replace(chosen, genes=genes, partners=partners)
     result = qd.scan(data, label, out=out, **vars(chosen))
     typer.echo(f"{result.summary}\nResults are in {out}; start with pairs.tsv.")
+
+
+def pair_command(
+    data: Data,
+    gene_a: Annotated[str, typer.Argument(metavar="GENE_A")],
+    gene_b: Annotated[str, typer.Argument(metavar="GENE_B")],
+    label: Label,
+    out: Annotated[
+        str | None, typer.Option(metavar="DIR", help="A result folder for the table and the plot.")
+    ] = None,
+    *,
+    chosen: StudyOptions,
+    interface: Interface = None,
+) -> None:
+    """Give one pair every score, its effect with an interval, and its plot."""
+    result = qd.pair(data, gene_a, gene_b, label, out=out, **vars(chosen))
+    where = "--out DIR saves the plot." if out is None else f"The plot is pair.svg in {out}."
+    typer.echo(f"{result.summary}\n{where}")
+
+
+def power_command(*, chosen: PowerOptions) -> None:
+    """Say what interaction a study could find, or how many samples an effect needs."""
+    typer.echo(repr(qd.power(**vars(chosen))))
 
 
 def fit_command(

@@ -22,7 +22,14 @@ Label = Annotated[
     str, typer.Option(metavar="COLUMN", help="Column that holds each sample's class.")
 ]
 OutFolder = Annotated[str, typer.Option(metavar="DIR", help="Path or URL of the result folder.")]
-_PARSED = (bool, int, int | None, float | None, list[str] | None)  # any other type is given as text
+_PARSED = (
+    bool,
+    int,
+    float,
+    int | None,
+    float | None,
+    list[str] | None,
+)  # any other type is given as text
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:

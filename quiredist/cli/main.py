@@ -13,6 +13,8 @@ from quiredist.cli.analyses import (
     demo_command,
     evaluate_command,
     fit_command,
+    pair_command,
+    power_command,
     run_command,
     scan_command,
 )
@@ -36,7 +38,8 @@ app = typer.Typer(
 )
 for command in (
     *(demo_command, run_command, import_command, info_command, cancel_command, scan_command),
-    *(fit_command, predict_command, evaluate_command, enrich_command, report_command),
+    *(pair_command, power_command, fit_command, predict_command, evaluate_command),
+    *(enrich_command, report_command),
 ):
     app.command(command.__name__.removesuffix("_command"))(with_flags(command))
 

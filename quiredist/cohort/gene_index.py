@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.errors import InputError, log
-from quiredist.io.names import as_text, listing
+from quiredist.io.names import as_text, listing, split_names
 
 _VALUES_PER_READ = 2**21
 _COPY_NUMBER = re.compile(r"#\d+$")
@@ -107,16 +107,19 @@ def order_digest(genes: Sequence[str] | np.ndarray) -> str:
     return hashlib.sha256(names.encode()).hexdigest()
 
 
-def find_genes(wanted: Iterable[object], names: NDArray[Any]) -> NDArray[np.bool_]:
+def find_genes(
+    wanted: Iterable[object], names: NDArray[Any], option: str = "--genes"
+) -> NDArray[np.bool_]:
     """Marks the wanted genes. A repeated name, such as TP53, stands for TP53#1, TP53#2, …"""
+    wanted = split_names(wanted) if isinstance(wanted, str) else wanted
     asked = {as_text(name) for name in wanted} - {""}
     spellings = [{name, gene_of(name)} & asked for name in names]
     found = np.array([bool(spelling) for spelling in spellings])
     unknown = sorted(asked.difference(*spellings))
     if not found.any():
         raise InputError(
-            f"None of the chosen genes (--genes) is in the data: {listing(unknown) or 'no names'}. "
-            f"Its genes have names like {listing(names, 3)}."
+            f"None of the chosen genes ({option}) is in the data: "
+            f"{listing(unknown) or 'no names'}. Its genes have names like {listing(names, 3)}."
         )
     if unknown:
         log.warning(

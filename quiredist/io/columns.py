@@ -155,6 +155,6 @@ def extract(column: pa.Array, pattern: str) -> pa.Array:
     return pc.struct_field(pc.extract_regex(coded.dictionary, pattern), "x").take(coded.indices)
 
 
-def counted(dropped: Mapping[str, int]) -> str:
+def tallied(dropped: Mapping[str, int]) -> str:
     """`3 self-loops, 1,200 repeats`."""
     return ", ".join(f"{n:,} {what}" for what, n in dropped.items() if n)

@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from quiredist.errors import InputError
-from quiredist.io.columns import counted, head_lines, is_comment, without_padding
+from quiredist.io.columns import head_lines, is_comment, tallied, without_padding
 from quiredist.io.names import listing
 from quiredist.io.text import numbered_lines, split_cells
 from quiredist.knowledge.network.formats import database_network
@@ -107,7 +107,7 @@ def read_gene_sets(
         sets = [each for each in _listed_sets(address, dropped) if fits(len(each.genes))]
     if not sets:
         raise InputError(
-            f"{address}: no gene set is left ({counted(dropped) or 'nothing'} dropped). "
+            f"{address}: no gene set is left ({tallied(dropped) or 'nothing'} dropped). "
             "Check --aspect, --min-set-size and --max-set-size."
         )
     return GeneSets(name if aspect is None else f"{name}_{aspect.lower()}", sets, dict(+dropped))

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from quiredist.cohort.gene_index import GeneIndex
 from quiredist.errors import InputError
-from quiredist.io.columns import counted
+from quiredist.io.columns import tallied
 from quiredist.io.names import as_text, listing
 from quiredist.knowledge.gene_sets import GeneSet, check_descriptions
 from quiredist.knowledge.network.reading import Network
@@ -147,7 +147,7 @@ def match_knowledge(genes: Iterable[Any], groups: Any = None, network: Any = Non
     edges = _match_edges(graph, index) if graph.genes else _NO_EDGES
     dropped = [(name, each.dropped) for name, each in given.items()]
     dropped.append(("the network", graph.dropped))
-    left_out = [f"Dropped from {name}: {counted(each)}." for name, each in dropped if each]
+    left_out = [f"Dropped from {name}: {tallied(each)}." for name, each in dropped if each]
     counts = {
         "sets_given": len(all_sets),
         "edges_given": len(graph.ends),

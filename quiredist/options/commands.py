@@ -7,9 +7,9 @@ from quiredist.options.declaring import Options, option
 from quiredist.options.shared import Overwriting, Reading, StudyOptions
 
 _METHODS = (
-    "auto (a blend, for the best prediction), quire, quire+synergy (scans all pairs), "
-    "genome-wide, lasso, ridge, ogl, svm, mic-svc, synergy-svc, combined-svc, mrmr-svc, "
-    "rfe-svc or tsg-svc. Settings follow a colon, as in "
+    "auto (a blend, for the best prediction), quire, quire+interactions and quire+synergy (scan "
+    "all pairs), genome-wide, lasso, ridge, ogl, svm, mic-svc, synergy-svc, combined-svc, "
+    "mrmr-svc, rfe-svc or tsg-svc. Settings follow a colon, as in "
     "quire:m=100:centred, quire:genes-only, quire:genes-edges, quire:logistic, quire:sets=bp "
     "or quire:wide; docs/models.md lists them."
 )
@@ -20,7 +20,7 @@ class Scoring(Options):
     panel = "The scan"
     score: Any = option(
         "mic3d",
-        "The pair score: mic3d, binary, tsp, tsg, sum, diff, mul, sign or absdiff.",
+        "The pair score: mic3d, interaction, binary, tsp, tsg, sum, diff, mul, sign or absdiff.",
         "NAME",
         python="Also a PairScore.",
     )
@@ -37,6 +37,16 @@ class Scoring(Options):
 class ScanOptions(Scoring, StudyOptions):
     redundant: bool = option(False, "Report the most redundant pairs (mic3d, binary).")
     genes: Any = option(None, "Pair only these genes with all others.", "NAME[,NAME…]")
+    partners: Any = option(None, "Pair --genes only with these.", "NAME[,NAME…]")
+    pairs: Any = option(
+        None,
+        "Test only these pairs, in any network format.",
+        "FILE",
+        python="Also a table or pairs.",
+    )
+    within: Any = option(
+        None, "Test only pairs inside one of these gene sets.", "SETS", python="Also a mapping."
+    )
     all_scores: bool = option(False, "Also write every score to scores.zarr in the result folder.")
     tile: int | None = option(None, "Genes per tile. Results do not change.", flag=False)
 
@@ -106,4 +116,17 @@ class PredictOptions(Overwriting, Reading):
         "Absent genes and values; impute takes the training mean. A model that was fitted with "
         "impute fills empty values unasked.",
         choices=("stop", "impute"),
+    )
+
+
+@dataclass(frozen=True)
+class PowerOptions(Options):
+    samples: int | None = option(None, "Samples, each of its own patient.", "N", limits=(10, 10**7))
+    genes: int = option(20_000, "Genes, all of whose pairs are scanned.", "G", limits=(2, 10**7))
+    effect: float | None = option(
+        None, "The weight of two standardised genes' product in the log odds.", "WEIGHT"
+    )
+    cases: float = option(0.5, "The share of the samples that are cases.", "SHARE")
+    pairs: int | None = option(
+        None, "Pairs to test, if not all pairs of the genes.", "N", limits=(1, None)
     )

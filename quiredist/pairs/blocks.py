@@ -51,6 +51,11 @@ class GeneBlocks:
                 slot.prepared = self.score.prepare(values, self.n_classes)
             return slot.prepared
 
+    def of_pairs(self, pairs: NDArray[np.intp]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        """The values of these pairs' genes, and the pairs as rows of those."""
+        genes, rows = np.unique(pairs, return_inverse=True)
+        return self.values(genes), rows.reshape(pairs.shape)
+
     def _slot(self, genes: range) -> _Slot:
         with self._lock:
             if genes in self._cache:

@@ -1,7 +1,7 @@
 """One pass over all pairs under one set of labels, as tasks whose results merge in any order."""
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,25 +10,40 @@ from numpy.typing import NDArray
 from quiredist.engine.runner import Task
 from quiredist.pairs.all_scores import has_tile, write_tile
 from quiredist.pairs.blocks import GeneBlocks
-from quiredist.pairs.tiling import Tile, Tiling
+from quiredist.pairs.tiling import LANES, Tile, Tiling
 from quiredist.pairs.top_pairs import TopPairs
 from quiredist.runs.codec import storable
 from quiredist.scores.tile_best import Wanted, best_of
 from quiredist.stats.histogram import Histogram
 
+_LIST_SECONDS, _LIST_PAIRS = 0.05, 20_000  # a listed pair takes several times as long
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Sweep:
     tiling: Tiling
     labels: NDArray[np.integer]
     top: int
     redundant: bool = False
     scores_address: str | None = None
+    listed: NDArray[np.intp] | None = None  # [pair, 2], in place of the tiles
+
+    @property
+    def n_pairs(self) -> int:
+        return self.tiling.n_pairs if self.listed is None else len(self.listed)
 
     def tasks(
         self, key: Hashable, function: Callable[..., Any], shared: Any, seconds_per_pair: float
     ) -> Iterator[Task]:
         """`function(blocks, sweep, unit)` for each unit, keyed (key, unit), costed in seconds."""
+        if self.listed is not None:
+            size, light = int(_LIST_SECONDS / seconds_per_pair) + LANES, replace(self, listed=None)
+            for start in range(0, self.n_pairs, size := min(size, _LIST_PAIRS)):
+                some = self.listed[start : start + size]
+                yield Task(
+                    (key, start), function, (shared, light, some), len(some) * seconds_per_pair
+                )
+            return
         for unit in self.tiling.units(seconds_per_pair):
             cost = self.tiling.pairs_in(unit) * seconds_per_pair
             yield Task((key, unit), function, (shared, self, unit), cost)
@@ -49,10 +64,16 @@ class Tally:
 storable(Tally, TopPairs, Histogram)
 
 
-def tally_unit(blocks: GeneBlocks, sweep: Sweep, unit: range) -> Tally:
+def tally_unit(blocks: GeneBlocks, sweep: Sweep, unit: range | NDArray[np.intp]) -> Tally:
+    """A unit is numbers of tiles, or listed pairs."""
     tally = Tally(TopPairs(sweep.top))
-    for number in unit:
-        tally_tile(blocks, sweep, sweep.tiling.tile(number), tally)
+    if isinstance(unit, range):
+        for number in unit:
+            tally_tile(blocks, sweep, sweep.tiling.tile(number), tally)
+    else:
+        [scores] = blocks.score.score_pairs(*blocks.of_pairs(unit), [sweep.labels])
+        tally.histogram = Histogram.of(scores, redundant=sweep.redundant)
+        tally.top.add(-scores if sweep.redundant else scores, pair_ids(blocks.name_ranks, *unit.T))
     tally.top.prune()
     return tally
 

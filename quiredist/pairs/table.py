@@ -9,7 +9,12 @@ from numpy.typing import NDArray
 from quiredist.engine.runner import Runner, Task
 from quiredist.pairs.blocks import GeneBlocks
 from quiredist.runs.codec import fingerprint
-from quiredist.scores.explaining.explanation import ONE_GENE, SampleLevel, explain_pairs
+from quiredist.scores.explaining.explanation import (
+    INTERACTION,
+    ONE_GENE,
+    SampleLevel,
+    explain_pairs,
+)
 from quiredist.scores.explaining.gene_credit import credit_genes
 from quiredist.scores.explaining.patterns import NO_PATTERN, label_patterns
 from quiredist.scores.grid import Grids
@@ -26,7 +31,7 @@ def describe_pairs(
     shared_blocks: Any,
     pairs: NDArray[np.intp],
     labels: NDArray[np.integer],
-    level: SampleLevel,
+    level: SampleLevel | None,
     chance_score: float,
     seconds_per_pair: float,
 ) -> pd.DataFrame:
@@ -70,16 +75,14 @@ def _describe(
     level: SampleLevel,
     chance_score: float,
 ) -> dict[str, list[Any]]:
-    genes, rows = np.unique(pairs, return_inverse=True)
-    rows = rows.reshape(pairs.shape)
-    values = blocks.values(genes)
-    score = blocks.score
+    (values, rows), score = blocks.of_pairs(pairs), blocks.score
     mic_a, mic_b = mic_scores(values, labels)[rows.T]
     if score.measures_synergy:
         grids = score.grids(values, rows, labels)
         kinds = explain_pairs(score, values, rows, grids, labels, level, chance_score)
     else:
-        grids = Grids.empty(len(rows))
+        grids, kinds = Grids.empty(len(rows)), [INTERACTION] * len(rows)
+    if not (score.measures_synergy or score.is_interaction_test):
         kinds = credit_genes(score, values, rows, labels, level, len(blocks.name_ranks))
     patterns = np.full(len(rows), NO_PATTERN)
     two = np.flatnonzero(np.array(kinds) != ONE_GENE)

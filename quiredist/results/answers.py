@@ -10,8 +10,9 @@ from quiredist.models.methods.catalogue import traits_of
 from quiredist.models.scorers.grids import GRID
 from quiredist.models.term_table import NEARLY_A_SUM, STABLE
 from quiredist.results.biology import candidates
-from quiredist.results.scan import ScanResult
+from quiredist.results.scan import ScanResult, leading_findings
 from quiredist.results.stages import Stages
+from quiredist.stats.significance import SIGNIFICANCE_LEVEL
 
 YES, NO, OPEN = "yes", "no", "open"
 _NAMED = 5
@@ -31,7 +32,7 @@ class Answer:
 
 def answers(study: Stages) -> list[Answer]:
     return [
-        Answer("Do any pairs stand out from chance?", *_on_pairs(study.scan)),
+        Answer("Do any pairs stand out from chance?", *_on_pairs(study.scans)),
         Answer("Do interactions predict better than single genes?", *_on_gain(study)),
         Answer("Which terms are stable?", *_on_terms(study)),
     ]
@@ -41,7 +42,8 @@ def nothing_found(study: Stages) -> str:
     """Empty unless every test against chance failed."""
     if not study.found_nothing:
         return ""
-    failed = ["the scan has no finding"] if study.scan else []
+    of_scans = "neither scan has a finding" if study.interactions else "the scan has no finding"
+    failed = [of_scans] if study.scan else []
     failed += ["no method predicts clearly better than chance"] if study.evaluate else []
     return (
         f"In these data, {' and '.join(failed)}. Noise also has best pairs and fitted models, so "
@@ -74,22 +76,39 @@ def _named(names: pd.Series) -> str:
     return ", ".join(names.head(_NAMED)) + more
 
 
-def _on_pairs(scan: ScanResult | None) -> tuple[str, ...]:
-    if scan is None:
+def _on_pairs(scans: list[ScanResult]) -> tuple[str, ...]:
+    """Two scans are two chances, so together they need half the q-value for a yes."""
+    if not scans:
         return OPEN, "Not tested.", "This folder holds no scan of the pairs."
-    counts, pairs, detail = scan.counts, scan.pairs, scan.verdict_text
-    if not counts["findings"]:
-        if counts["unexamined"]:
+    detail = " ".join(
+        f"By the {scan.counts['score']} score: " * (len(scans) > 1) + _on_scan(scan)
+        for scan in scans
+    )
+    found = [scan for scan in scans if scan.counts["findings"]]
+    if not found:
+        if any(scan.counts["unexamined"] for scan in scans):
             return OPEN, "None of those examined is a finding.", detail, "scan"
-        return NO, "None that is a finding." if counts["significant"] else "No.", detail, "scan"
-    best = pairs[pairs["finding"]].head(3)
-    if len(best):
-        detail += f" Strongest: {'; '.join(best['gene_a'] + ' with ' + best['gene_b'])}."
-    if counts["best_q"] > _NARROW_Q:
-        share = f"{counts['best_q']:.0%}"
-        detail += f" The margin is narrow: about {share} of scans of pure noise do as well."
-    least = "at least " if counts["unexamined"] else ""
-    return YES, f"Yes, {least}{counted(counts['findings'], 'pair')}.", detail, "scan"
+        is_any = any(scan.counts["significant"] for scan in scans)
+        return NO, "None that is a finding." if is_any else "No.", detail, "scan"
+    listed = pd.concat([scan.pairs[scan.pairs["finding"]] for scan in found])
+    chance = len(scans) * min(listed["q_value"], default=found[0].counts["best_q"])
+    if chance > _NARROW_Q:
+        detail += f" The margin is narrow: about {chance:.0%} of studies of pure noise do as well."
+    if chance >= SIGNIFICANCE_LEVEL:
+        return OPEN, "Not clearly, allowing for two scans.", detail, "scan"
+    counts = [scan.counts["findings"] for scan in found]
+    n_found = max(len(listed.drop_duplicates(["gene_a", "gene_b"])), *counts)
+    is_partial = any(scan.counts["unexamined"] or scan.counts.get("bounded") for scan in scans)
+    is_partial |= len(found) > 1 and len(listed) < sum(counts)
+    return YES, f"Yes, {'at least ' * is_partial}{counted(n_found, 'pair')}.", detail, "scan"
+
+
+def _on_scan(scan: ScanResult) -> str:
+    if (best := leading_findings(scan.pairs).head(3)).empty:
+        return scan.verdict_text
+    return (
+        f"{scan.verdict_text} Strongest: {'; '.join(best['gene_a'] + ' with ' + best['gene_b'])}."
+    )
 
 
 def _on_gain(study: Stages) -> tuple[str, ...]:

@@ -8,11 +8,13 @@ from quiredist.models.model_file import MODEL
 from quiredist.results.answers import answers, nothing_found
 from quiredist.results.evaluation import Evaluation
 from quiredist.results.fit import TERMS, FitResult
+from quiredist.results.pair import PairResult
 from quiredist.results.result import Result, filled
 from quiredist.results.scan import PAIRS, ScanResult
 from quiredist.results.stages import Stages
 from quiredist.runs.folder import REPORT, STAGES, SUMMARY, ResultFolder
 
+INTERACTIONS_TABLE = "interactions.tsv"
 COPIES = (PAIRS, "summary.tsv", "folds.tsv", "predictions.tsv", MODEL, TERMS)
 
 
@@ -24,35 +26,42 @@ class RunResult(Result):
     fit: FitResult
     report: str
     """The path or URL of `report.html`."""
+    interactions: ScanResult | None = None
+    """The interaction scan, unless `scan` is that one."""
 
     @property
     def summary(self) -> str:
         """The answers that open the report."""
-        stages = Stages(self.scan, self.evaluation, self.fit)
+        stages = Stages(self.scan, self.evaluation, self.fit, self.interactions)
         lines = [
             f"{answer.question} {answer.verdict}\n{indent(filled(answer.detail), '  ')}"
             for answer in answers(stages)
         ]
         lines += map(filled, filter(None, [nothing_found(stages), stages.design_text()]))
         if (scanned := len(self.scan.genes)) < len(self.fit.genes):
-            lines.append(f"The scan covered {scanned:,} of {len(self.fit.genes):,} genes.")
+            name = self.scan.counts["score"]
+            lines.append(f"The {name} scan covered {scanned:,} of {len(self.fit.genes):,} genes.")
         return "\n".join(lines)
 
     def files(self) -> dict[str, Any]:
         of_stages = self.scan.files() | self.evaluation.files() | self.fit.files()
-        return {name: of_stages[name] for name in COPIES} | {SUMMARY: self.summary + "\n"}
+        copies = {name: of_stages[name] for name in COPIES}
+        copies |= {INTERACTIONS_TABLE: self.interactions.pairs} if self.interactions else {}
+        return copies | {SUMMARY: self.summary + "\n"}
 
     @classmethod
     def load(cls, folder: ResultFolder) -> Self:
         """From the stages' subfolders alone."""
-        scan, evaluation, fit = map(folder.stage, STAGES)
+        scan, second, evaluation, fit = map(folder.stage, STAGES)
         stages = ScanResult.load(scan), Evaluation.load(evaluation), FitResult.load(fit)
-        return cls(*stages, f"{folder.url.rstrip('/')}/{REPORT}", record=folder.run() or {})
+        record, report = folder.run() or {}, f"{folder.url.rstrip('/')}/{REPORT}"
+        interactions = ScanResult.load(second) if "interactions" in record["parameters"] else None
+        return cls(*stages, report, interactions, record=record)
 
     def __repr__(self) -> str:
         return f"{self.summary}\n\nThe evidence is in {self.report}"
 
 
 RESULTS: dict[str, type[Result]] = {
-    kind.command: kind for kind in (ScanResult, FitResult, Evaluation, RunResult)
+    kind.command: kind for kind in (ScanResult, PairResult, FitResult, Evaluation, RunResult)
 }

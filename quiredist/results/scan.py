@@ -29,10 +29,13 @@ PAIR_VALUES, ALL_SCORES = "pair_values.tsv", "scores.zarr"
 DIFFERENCE = "a difference between classes"
 """What a scan looks for if its score does not measure synergy."""
 
+INTERACTIONS = "interactions"
+
 _HUB_MIN_PAIRS = 5
 _HUB_MIN_SHARE = 0.1
 _HUBS_NAMED = 5
 _PAIRS_SHOWN = 5
+_EFFECT_COLUMNS = ["effect", "beyond_genes", "signal"]
 _BAR = f"q < {SIGNIFICANCE_LEVEL}"
 
 
@@ -62,7 +65,11 @@ class ScanResult(Result):
 
     @property
     def summary(self) -> str:
-        parts = filled(self.cohort_text), filled(self.verdict_text), _best_pairs(self.pairs)
+        parts = (
+            filled(self.cohort_text),
+            filled(self.verdict_text),
+            _best_pairs(self.pairs, self.counts),
+        )
         return "\n\n".join(parts) + "\n"
 
     @classmethod
@@ -96,7 +103,17 @@ class ScanResult(Result):
         return self.summary
 
     def _repr_html_(self) -> str:
-        return notebook_html(self.cohort_text, self.verdict_text, self.pairs.loc[:, :"pattern"])
+        shown = [*self.pairs.loc[:, :"pattern"], *self.pairs.filter(_EFFECT_COLUMNS)]
+        return notebook_html(self.cohort_text, self.verdict_text, self.pairs[shown])
+
+
+def leading_findings(pairs: pd.DataFrame) -> pd.DataFrame:
+    """The findings, with the best of each signal first."""
+    found = pairs[pairs["finding"]]
+    if "signal" not in found:
+        return found
+    follows = found["signal"].duplicated() | (found["signal"] == 0)
+    return found.iloc[np.argsort(follows, kind="stable")]
 
 
 def histogram_table(observed: Histogram, null: Histogram) -> pd.DataFrame:
@@ -126,10 +143,11 @@ def find_hubs(pairs: pd.DataFrame) -> list[dict[str, Any]]:
 def _what_was_scanned(counts: Mapping[str, Any]) -> Iterator[str]:
     classes = ", ".join(f"{name}: {size:,}" for name, size in counts["classes"].items())
     genes = counted(counts["genes"], "gene")
+    noun = "chosen pair" if counts.get("listed") else "pair"
     if counts["chosen_genes"] < counts["genes"]:
         genes = f"{counts['chosen_genes']:,} chosen among {genes}"
     yield (
-        f"Scanned {counted(counts['pairs'], 'pair')} ({genes}) for {counts['looked_for']} in "
+        f"Scanned {counted(counts['pairs'], noun)} ({genes}) for {counts['looked_for']} in "
         f"{sum(counts['classes'].values()):,} samples ({classes}), by the {counts['score']} score."
     )
     yield from design_sentences(counts)
@@ -157,6 +175,9 @@ def _what_stands_out(counts: Mapping[str, Any]) -> Iterator[str]:
             yield too_few
     elif counts["looked_for"] == DIFFERENCE:
         yield from _what_differs(counts)
+    elif counts["looked_for"] == INTERACTIONS:
+        least, verb = "At least " * counts["bounded"], "stands" if n_found == 1 else "stand"
+        yield f"{least}{counted(n_found, 'pair')} {verb} out from chance at {_BAR}."
     elif n_found:
         least = "At least " if counts["unexamined"] else ""
         verb = "stands" if n_found == 1 else "stand"
@@ -180,6 +201,7 @@ def _what_stands_out(counts: Mapping[str, Any]) -> Iterator[str]:
             f"such as brightness or library size{carried}. "
             "--normalize removes such factors."
         )
+    yield from _what_findings_mean(counts)
     if counts["unexamined"]:
         yield f"Raise --top to examine the other {counts['unexamined']:,}."
     if counts["hubs"]:
@@ -190,6 +212,38 @@ def _what_stands_out(counts: Mapping[str, Any]) -> Iterator[str]:
             f"Against {counted(counts['permutations'], 'whole scan')} with permuted labels, the "
             f"best pair has a family-wise p of {counts['best_p_family']:.2g}."
         )
+
+
+def _what_findings_mean(counts: Mapping[str, Any]) -> Iterator[str]:
+    """Older results and the simpler scores have none of these counts."""
+    n_found, n_beyond = counts["findings"], counts.get("beyond_genes")
+    if n_found > 1 and counts.get("signals"):
+        which = (
+            "The findings" if counts["grouped"] == n_found else f"The best {counts['grouped']:,}"
+        )
+        yield (
+            f"{which} make {counted(counts['signals'], 'signal')}: the pairs of one signal say "
+            "the same thing."
+        )
+    if n_beyond:
+        verb = "adds" if n_beyond == 1 else "add"
+        yield f"{counted(n_beyond, 'pair')} {verb} to what all single genes predict together."
+    if n_found and n_beyond == 0 and counts["looked_for"] == INTERACTIONS:
+        yield "No pair is shown to add to what all single genes predict together."
+    elif n_found and n_beyond == 0:
+        yield "No pair's product is shown to add to what all single genes predict together."
+    if n_beyond is not None and n_beyond < n_found:
+        yield (
+            f"{'The others' if n_beyond else 'Such pairs'} may stand in for subtypes or for other "
+            "genes, and are no evidence of a mechanism."
+        )
+    if effect := counts.get("smallest_effect"):
+        yield (
+            f"Four times in five, this scan would find a product of two standardised genes that "
+            f"has a weight of {effect:.2g} in the log odds. Weaker ones are not ruled out."
+        )
+    elif "smallest_effect" in counts:
+        yield "With these samples, even the strongest product of two genes would often be missed."
 
 
 def _what_differs(counts: Mapping[str, Any]) -> Iterator[str]:
@@ -206,8 +260,10 @@ def _what_differs(counts: Mapping[str, Any]) -> Iterator[str]:
         yield f"Passing only in the company of pairs that are no findings: {counts['carried']:,}."
 
 
-def _best_pairs(pairs: pd.DataFrame) -> str:
-    shown = pairs.head(_PAIRS_SHOWN)[["gene_a", "gene_b", "score", "q_value", "explanation"]]
-    return shown.to_string(
-        index=False, formatters={"score": "{:.3f}".format, "q_value": "{:.2g}".format}
-    )
+def _best_pairs(pairs: pd.DataFrame, counts: Mapping[str, Any]) -> str:
+    last = ["explanation"]
+    if counts["looked_for"] == INTERACTIONS:
+        pairs, last = leading_findings(pairs) if counts["findings"] else pairs, _EFFECT_COLUMNS
+    shown = pairs.head(_PAIRS_SHOWN)[["gene_a", "gene_b", "score", "q_value", *last]]
+    formats = {"score": "{:.3f}".format, "q_value": "{:.2g}".format, "effect": "{:+.2f}".format}
+    return shown.to_string(index=False, formatters=formats)

@@ -18,6 +18,7 @@ class Stages:
     scan: ScanResult | None = None
     evaluate: Evaluation | None = None
     fit: FitResult | None = None
+    interactions: ScanResult | None = None
     biology: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     is_run: bool = False  # then each stage has a subfolder
 
@@ -28,6 +29,10 @@ class Stages:
     @property
     def stages(self) -> list[ScanResult | Evaluation | FitResult]:
         return [stage for stage in (self.scan, self.evaluate, self.fit) if stage]
+
+    @property
+    def scans(self) -> list[ScanResult]:
+        return [scan for scan in (self.scan, self.interactions) if scan]
 
     @property
     def has_findings(self) -> bool:
@@ -57,5 +62,5 @@ class Stages:
     def found_nothing(self) -> bool:
         """Whether there was a test against chance, and every one failed."""
         predicts = self.evaluate and self.evaluate.counts["above_chance"]
-        is_open = self.scan and self.scan.counts["unexamined"]
-        return bool(self.scan or self.evaluate) and not (self.has_findings or predicts or is_open)
+        finds = any(scan.counts["findings"] or scan.counts["unexamined"] for scan in self.scans)
+        return bool(self.scan or self.evaluate) and not (finds or predicts)

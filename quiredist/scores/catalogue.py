@@ -1,12 +1,14 @@
 """The pair scores by name."""
 
 from quiredist.errors import check_choice
+from quiredist.scores.interaction.score import Interaction
 from quiredist.scores.mic3d import Mic3d
 from quiredist.scores.pair_score import PairScore
 from quiredist.scores.simple import AbsDiff, Binary, Diff, Mul, Sign, Sum, Tsg, Tsp
 
 SCORES: dict[str, type[PairScore]] = {
-    score.name: score for score in (Mic3d, Binary, Tsp, Tsg, Sum, Diff, Mul, Sign, AbsDiff)
+    score.name: score
+    for score in (Mic3d, Interaction, Binary, Tsp, Tsg, Sum, Diff, Mul, Sign, AbsDiff)
 }
 
 

@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quiredist.cohort.design import Design
+from quiredist.stats.groups import numbered
 from quiredist.stats.histogram import Histogram
 
 Codes = NDArray[np.integer]
@@ -36,6 +37,8 @@ _MAX_SIDE = 128
 _DRAWS_PER_BLOCK = 4  # spreads the cost of preparing a block
 _TASK_SECONDS = 0.5
 _MAX_TASKS = 2_000
+_LISTED_PAIRS, _LISTED_DRAWS, _LISTED_DRAWS_PER_TASK = 256, 400, 20
+_OWN_LEAST_DRAWS = 200  # where a score chooses its null's size
 _POOL_GENES = 512
 _BLOCK_BYTES = 64 * 2**20
 _NULL_STREAM, _FAMILY_STREAM, _POOL_STREAM, _LEADING_STREAM = range(4)
@@ -65,6 +68,7 @@ class NullTask:
     n_draws: int
     seed: int
     index: int
+    pairs: NDArray[np.intp] | None = None  # of the pool: every draw takes these, and no block
 
     @property
     def n_scores(self) -> int:
@@ -88,22 +92,30 @@ def plan_null(
     gene_names: Sequence[str] | NDArray[Any],
     seconds: float,
     gene_bytes: int,
+    wanted: Callable[[int], float | None],
     focus: Sequence[int] | Codes | None,
     seed: int,
 ) -> NullPlan:
-    """For a score that takes so many `seconds` for a pair, and bytes for a gene."""
+    """For a score that takes so many `seconds` for a pair, and bytes for a gene.
+
+    `wanted` may give a number of scores for so many pairs.
+    """
     by_name = np.argsort(np.asarray(gene_names, dtype=str), kind="stable")
     row_genes = by_name if focus is None else by_name[np.isin(by_name, focus)]
     n_genes, n_rows = len(by_name), len(row_genes)
     n_pairs = n_rows * (n_genes - n_rows) + n_rows * (n_rows - 1) // 2
 
-    share = _SHARE_OF_SCAN * n_pairs
+    own_size = wanted(n_pairs)
+    share = max(_SHARE_OF_SCAN * n_pairs, own_size or 0)
     genes_held = max(1, _BLOCK_BYTES // gene_bytes)
-    shape = _block_shape(null_scores(n_pairs, seconds), n_rows, n_genes, genes_held)
+    shaped_for = null_scores(n_pairs, seconds)
+    if own_size:  # such a score spends more on a small draw than on its pairs
+        shaped_for = max(min(3 * own_size, _WANTED_DRAWS * (3 * _LANES - 1) ** 2), share)
+    shape = _block_shape(shaped_for, n_rows, n_genes, genes_held)
     per_draw = math.prod(shape)
     draw_seconds = seconds * sum(a * -(-b // _LANES) * _LANES for a, b in (shape, shape[::-1])) / 2
     panel_draws = min(_affordable(n_pairs, draw_seconds / per_draw) / per_draw, PANEL_MAX_DRAWS)
-    n_draws = math.ceil(max(share / per_draw, panel_draws))
+    n_draws = math.ceil(max(share / per_draw, _OWN_LEAST_DRAWS if own_size else panel_draws))
     n_tasks = min(math.ceil(n_draws * draw_seconds / _TASK_SECONDS), _MAX_TASKS, n_draws)
     draws_per_task = math.ceil(n_draws / n_tasks)
 
@@ -120,6 +132,29 @@ def plan_null(
             pool = np.concatenate([head, others[~np.isin(others, head)]])
         tasks.append(NullTask(pool, len(head), shape, draws_per_task, seed, index))
     return NullPlan(tasks)
+
+
+def plan_listed_null(pairs: NDArray[np.intp], seconds: float, seed: int) -> NullPlan:
+    """Draws from the pairs themselves, which are often more alike than random ones."""
+    n_scores = null_scores(len(pairs), seconds)
+    size = min(len(pairs), _LISTED_PAIRS, math.ceil(n_scores / _LISTED_DRAWS))
+    n_tasks = math.ceil(n_scores / size / _LISTED_DRAWS_PER_TASK)
+    rng, tasks = np.random.default_rng([seed, _POOL_STREAM]), []
+    for index in range(n_tasks):
+        chosen = pairs[np.sort(rng.choice(len(pairs), size, replace=False))].ravel()
+        rows = numbered(chosen)  # by first appearance, so that the stored order plays no part
+        pool, own = chosen[np.unique(rows, return_index=True)[1]], rows.reshape(-1, 2)
+        tasks.append(NullTask(pool, 0, (1, size), _LISTED_DRAWS_PER_TASK, seed, index, own))
+    return NullPlan(tasks)
+
+
+def run_listed_task(
+    task: NullTask, score_pairs: Callable[..., Any], values: NDArray[Any], design: Design
+) -> Histogram:
+    rng = np.random.default_rng([task.seed, _NULL_STREAM, task.index])
+    permutations = design.permutations(rng, sample_order(values, design.labels))
+    labelings = list(islice(permutations, task.n_draws))
+    return Histogram.of(np.abs(score_pairs(values, task.pairs, labelings)))
 
 
 def null_scores(n_pairs: int, seconds_per_pair: float) -> float:

@@ -1,7 +1,9 @@
 """All that a search over pairs asks of a score."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,12 +12,21 @@ from numpy.typing import NDArray
 from quiredist.cohort.design import Design
 from quiredist.errors import InputError
 from quiredist.scores.grid import NOT_FIXED, Grids
-from quiredist.scores.null import Draws, NullPlan, NullTask, plan_null, run_null_task
+from quiredist.scores.null import (
+    Draws,
+    NullPlan,
+    NullTask,
+    plan_listed_null,
+    plan_null,
+    run_listed_task,
+    run_null_task,
+)
 from quiredist.scores.tile_best import TileBest, Wanted, best_of
 from quiredist.stats.histogram import Histogram
 from quiredist.stats.significance import Rescale
 
 Floats = NDArray[np.float64]
+_LISTED_ROWS = 16  # of a tile that holds listed pairs: kernels take as long for fewer
 
 
 class PairScore(ABC):
@@ -32,9 +43,21 @@ class PairScore(ABC):
     two_classes_only: ClassVar[bool] = False
     measures_synergy: ClassVar[bool] = True
     """False for a score that one gene alone can make large, and that has no negative side."""
+    is_interaction_test: ClassVar[bool] = False
+    """Its model holds the covariates and each gene, so a significant pair needs no explaining."""
+    sees_products: ClassVar[bool] = False
+    """Then a scan without findings says how strong a product it would have found."""
+    reports_effects: ClassVar[bool] = False
+    """Whether its pairs also get the interaction model's effect, second question and signals."""
     has_gpu_code: ClassVar[bool] = False
     speed_up: ClassVar[float] = 1.0
     """How many cores its device is worth. This sizes tiles and tasks, and changes no result."""
+
+    def for_search(
+        self, design: Design, n_pairs: int, sample: Callable[[], Floats], is_list: bool = False
+    ) -> "PairScore":
+        """The score that one search uses. `sample()` gives the values of a spread of its genes."""
+        return self
 
     def prepare(self, values: NDArray[Any], n_classes: int) -> Any:
         """Per-gene work on finite `values[gene, sample]`; it serves any labels.
@@ -91,13 +114,22 @@ class PairScore(ABC):
         return self.nominal_seconds(n_samples, n_classes)
 
     def plan_null(
-        self, names: Any, design: Design, *, focus: Any = None, seed: int = 0
+        self, names: Any, design: Design, *, focus: Any = None, listed: Any = None, seed: int = 0
     ) -> NullPlan:
-        """The null of a scan of all pairs, or of the genes at positions `focus` against all."""
-        costs = self.nominal_seconds(*design.size), self.prepared_bytes(*design.size)
-        return plan_null(names, *costs, focus, seed)
+        """For all pairs, those that hold a gene at the positions `focus`, or those `listed`."""
+        seconds = self.nominal_seconds(*design.size)
+        if listed is not None:
+            return plan_listed_null(listed, _LISTED_ROWS * seconds, seed)
+        sizes = self.prepared_bytes(*design.size), partial(self.null_size, design)
+        return plan_null(names, seconds, *sizes, focus, seed)
+
+    def null_size(self, design: Design, n_pairs: int) -> float | None:
+        """How many scores the null should have, if not as many as usual."""
+        return None
 
     def run_null(self, task: NullTask, values: NDArray[Any], design: Design) -> Histogram:
+        if task.pairs is not None:
+            return run_listed_task(task, self.score_pairs, values, design)
         return run_null_task(task, self.score_draws, values, design)
 
     def best_of_tile(
@@ -113,6 +145,21 @@ class PairScore(ABC):
             rows, columns = (self.prepare(values[genes], n_classes) for genes in block[:2])
             tiles += [self.score_tile(rows, columns, labels) for labels in block.labelings]
         return np.concatenate(tiles)
+
+    def score_pairs(self, values: NDArray[Any], pairs: Any, labelings: Sequence[Any]) -> Floats:
+        """[labeling, pair] for some pairs of rows of `values`, fastest if sorted by first gene."""
+        scores, n_classes = np.empty((len(labelings), len(pairs))), int(labelings[0].max()) + 1
+        runs = np.flatnonzero(np.diff(pairs[:, 0], prepend=-1))
+        for start, stop in pairwise([*runs[::_LISTED_ROWS], len(pairs)]):
+            sides = [np.unique(side, return_inverse=True) for side in pairs[start:stop].T]
+            rows, columns = (self.prepare(values[genes], n_classes) for genes, _ in sides)
+            for own, labels in zip(scores, labelings, strict=True):
+                own[start:stop] = self.score_tile(rows, columns, labels)[sides[0][1], sides[1][1]]
+        return scores
+
+    def least_p(self, null: Histogram, labels: NDArray[np.integer]) -> Rescale | None:
+        """A function of the score that no p-value falls below, if the null's form is known."""
+        return None
 
     def chi_squared(self, labels: NDArray[np.integer]) -> Rescale | None:
         """A rising function that makes a null score's tail about that of χ², if one is known."""

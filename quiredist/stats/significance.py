@@ -28,7 +28,8 @@ class Significance:
     `observed` counts every pair scanned once, with the same `redundant` as here. `null` sums the
     null tasks, and `smallest_p` is the design's. The null's far tail is taken to be exponential
     in the score or, where given, in `chi_squared(score)` (see `PairScore.chi_squared`).
-    `leading` holds the null scores of some of the pairs, and the number of draws of each.
+    No p is below `least_p(score)`. `leading` holds the null scores of some of the pairs, and
+    the number of draws of each.
     """
 
     def __init__(
@@ -39,12 +40,15 @@ class Significance:
         smallest_p: float = 0.0,
         redundant: bool = False,
         chi_squared: Rescale | None = None,
+        least_p: Rescale | None = None,
         leading: tuple[Histogram, int] | None = None,
     ) -> None:
         self._sign = -1.0 if redundant else 1.0
         self._observed = observed
         floor = max(smallest_p, float(np.finfo(np.float64).tiny))
         self._p = np.maximum(_null_survival(null, chi_squared), floor)
+        if least_p is not None:
+            self._p = np.maximum(self._p, least_p(lower_edges()))
         if leading is not None:
             own, n_scores = leading[0], leading[1] * observed.total
             mixed = (1 - own.total / n_scores) * self._p + own.at_least() / n_scores
@@ -60,6 +64,12 @@ class Significance:
     def q_values(self, scores: ArrayLike) -> NDArray[np.float64]:
         """Benjamini–Hochberg adjusted p-values, over all pairs scanned."""
         return self._q[self._bins(scores)]
+
+    @property
+    def lone_bar(self) -> float:
+        """The score that a pair needs to be significant when no other is. It may be infinite."""
+        passing = lower_edges()[self._p * self._observed.total < SIGNIFICANCE_LEVEL]
+        return float(passing.min(initial=np.inf))
 
     def n_significant(self, level: float = SIGNIFICANCE_LEVEL) -> int:
         """How many of all pairs scanned have q < `level`."""

@@ -64,9 +64,11 @@ def read_study(folder: ResultFolder) -> Stages:
     is_run = run["command"] == "run"
     held = {name: folder.stage(name) for name in STAGES} if is_run else {run["command"]: folder}
     found: dict[str, Any] = {
-        name: ScanResult.load(each, MAX_PAIRS) if name == "scan" else RESULTS[name].load(each)
+        name: RESULTS[name].load(each)
+        if name in ("evaluate", "fit")
+        else ScanResult.load(each, MAX_PAIRS)
         for name, each in held.items()
-        if each.run()
+        if each.run() and (not is_run or name in run["parameters"])
     }
     if not found:
         raise InputError(f"{folder.url} has lost its stages' folders. Run the same command again.")

@@ -33,7 +33,7 @@ def cpu_seconds(function, *args, **options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("scores", nargs="*", default=list(SCORES)[1:])
+    parser.add_argument("scores", nargs="*", default=list(SCORES)[2:])
     parser.add_argument("--genes", type=int, help="only so many, for a smaller scan")
     chosen = parser.parse_args()
     cohort = read_cohort("prostate_singh").isel(gene=slice(chosen.genes))

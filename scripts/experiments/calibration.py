@@ -6,6 +6,7 @@ Each scan takes a fresh random subset of a real cohort's genes, fresh labels and
 """
 
 import argparse
+import logging
 import os
 import re
 from functools import cache
@@ -31,6 +32,7 @@ class Case(NamedTuple):
     one_in: int = 2  # samples of the subset is in the smaller class
     n_chosen: int = 0  # these genes against all
     redundant: bool = False
+    n_listed: int = 0  # of the most correlated pairs
 
 
 CASES = [
@@ -43,6 +45,10 @@ CASES = [
     Case("prostate: 3 genes against all", "prostate_singh", "class", 2000, n_chosen=3),
     Case("cervical: redundancy", "cervical_mirna_counts", "class", 300, redundant=True),
     Case("prostate: 90 against 10", "prostate_singh", "class", 500, n_samples=100, one_in=10),
+    Case("cervical: 40 samples", "cervical_mirna_counts", "class", 500, n_samples=40),
+    Case(
+        "prostate: a list of 1,000 correlated pairs", "prostate_singh", "class", 500, n_listed=1000
+    ),
 ]
 
 
@@ -61,11 +67,17 @@ def n_significant(case: Case, seed: int, score: str = "mic3d", workers: int | No
     if case.n_samples:
         cohort = cohort.isel(sample=rng.choice(len(labels), case.n_samples, replace=False))
         labels = np.arange(case.n_samples) % case.one_in > 0
+    pairs = None
+    if case.n_listed:
+        pairs = np.column_stack(np.triu_indices(case.n_genes, 1))
+        likeness = np.corrcoef(np.argsort(np.argsort(cohort["expression"].values, 0), 0).T)
+        pairs = pairs[np.argsort(-likeness[*pairs.T])[: case.n_listed]].tolist()
     result = qd.scan(
         cohort,
         rng.permutation(labels),
         score=score,
         genes=cohort["gene"].values[: case.n_chosen] if case.n_chosen else None,
+        pairs=pairs,
         redundant=case.redundant,
         top=1,
         seed=seed,
@@ -93,6 +105,7 @@ def main() -> None:
     if "QUIREDIST_DATA" not in os.environ:
         parser.error("Set QUIREDIST_DATA to the folder that holds cohorts/.")
 
+    logging.getLogger("quiredist").setLevel(logging.ERROR)
     print("| score | case | genes | scans with any q < 0.05 | 95% interval |")
     print("| --- " * 5 + "|")
     for (number, case), score in product(enumerate(CASES), options.score):

@@ -63,6 +63,8 @@ def main():
 
     print(f"| score | {' | '.join(PATTERNS)} |\n" + "| --- " * (len(PATTERNS) + 1) + "|")
     for name, kind in SCORES.items():
+        if kind.is_interaction_test:  # see interaction.py
+            continue
         score = kind()
         chance = chance_of(score, options.genes, labels, rng)
         cells = []

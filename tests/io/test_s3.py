@@ -26,7 +26,7 @@ from quiredist.runs import lease, lease_records
 from quiredist.runs.folder import ResultFolder
 from quiredist.runs.lease import hold
 from quiredist.runs.lease_records import LeaseFiles, Writer
-from quiredist.workflows import scan as scan_module
+from quiredist.workflows.scan import command as scan_module
 
 s3fs = pytest.importorskip("s3fs")
 pytestmark = [

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 import quiredist as qd
 from quiredist.cohort.simulate import simulate
-from quiredist.models.methods.quire_synergy import QuireSynergy
+from quiredist.models.methods.scanning_quire import QuireSynergy
 from quiredist.scores.pair_score import PairScore
 
 COHORT, (PAIR,), _ = simulate(120, 16, patterns=["xor"])

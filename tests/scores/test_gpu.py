@@ -125,7 +125,7 @@ class TestOnDevice:
             qd.scan(values.T, labels, permutations=2, device=device, progress=False)
             for device in ("cpu", "cuda")
         )
-        assert launches.call_count == 4  # the scan, its null and each permutation
+        assert launches.call_count == 4 + 8  # the scan, its null, two permutations; and the power
         assert cpu.pairs.equals(gpu.pairs)
         assert cpu.histograms.equals(gpu.histograms)
 

@@ -32,7 +32,7 @@ def awkward_genes(sizes):
 
 
 def test_every_score_has_a_naive_version():
-    assert set(SCORES) == {"mic3d", *NAIVE}
+    assert set(SCORES) == {"mic3d", "interaction", *NAIVE}  # those two have tests of their own
 
 
 @pytest.mark.slow

@@ -80,3 +80,17 @@ def test_a_planted_pair_is_found(design):
     x[:, 1] = x[:, 0] + 2 * y if design is paired else x[:, 0] * (2 * y - 1)
     best = scan(x, y, options, 0).pairs.loc[0]
     assert best[["gene_a", "gene_b", "finding"]].tolist() == ["0", "1", True]
+
+
+def ties_and_a_rare_class(rng):
+    return rng.poisson(0.7, (100, GENES)), 1 * (np.arange(100) < 10), {}
+
+
+def test_interaction_scans_of_nothing_seldom_report_a_finding():
+    """The designs take turns, since each scan fits thousands of models."""
+    designs, hits = [*DESIGNS, ties_and_a_rare_class], np.zeros(2, int)
+    for seed in range(SCANS):
+        x, y, options = designs[seed % len(designs)](np.random.default_rng(seed))
+        counts = scan(x[:, :4], y, options, seed, "interaction").counts
+        hits += [counts["findings"] > 0, counts["beyond_genes"] > 0]
+    assert hits.max() <= MOST_HITS

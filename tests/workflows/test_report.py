@@ -108,8 +108,8 @@ def test_the_methods_hold_the_real_parameters_and_cite_only_what_ran(planted):
     for fact in ("120 samples", "All 120 pairs of 16 genes", "alpha = 0.6", "4-fold", "4 refits"):
         assert fact in text
     cited = [reference.split()[0] for reference in references]
-    assert cited == ["Benjamini", "Chen", "Chowdhury", "Holm", "Nadeau", "Reshef", "Tibshirani"]
-    _, references = methods_paragraph(replace(study, scan=None, evaluate=None, biology={}))
+    assert cited == "Benjamini Berrett Chen Chowdhury Holm Nadeau Reshef Tibshirani".split()  # noqa: SIM905
+    _, references = methods_paragraph(Stages(fit=study.fit))
     assert [reference.split()[0] for reference in references] == ["Chowdhury"]
 
 

@@ -35,9 +35,14 @@ def page_without_plots(monkeypatch):
 
 @pytest.fixture
 def scans(monkeypatch):
-    """One entry for each scan that did its long work."""
+    """One entry for each MIC3D scan that did its long work."""
     calls, real = [], PairSearch.test
-    monkeypatch.setattr(PairSearch, "test", lambda *args: calls.append(1) or real(*args))
+
+    def counted(search):
+        calls.extend([1] * (search.score.name == "mic3d"))
+        return real(search)
+
+    monkeypatch.setattr(PairSearch, "test", counted)
     return calls
 
 
@@ -162,7 +167,7 @@ def test_three_classes_and_a_scan_of_fewer_genes(tmp_path, caplog):
     assert list(result.evaluation.summary["method"]) == ["lasso", "ridge", "ogl"]
     assert set(result.scan.genes["gene"]) == set(x.std().nlargest(6).index)
     assert "only the 6 most variable genes" in caplog.text
-    assert "The scan covered 6 of 12 genes." in result.summary
+    assert "The mic3d scan covered 6 of 12 genes." in result.summary
     assert caplog.text.count("gene sets hold a measured gene") == 1
     enrichment = ResultFolder(tmp_path).read_tables()["enrichment.tsv"]
     backgrounds = enrichment.groupby("list")["background_size"].max().to_dict()

@@ -104,6 +104,11 @@ class Design:
         )
 
     @property
+    def unit_of(self) -> np.ndarray:
+        """Codes from 0. Samples that share one keep sharing their outcome in every permutation."""
+        return self._exchange.unit_of
+
+    @property
     def smallest_p(self) -> float:
         """One over the number of ways to arrange the outcomes."""
         return self._exchange.smallest_p

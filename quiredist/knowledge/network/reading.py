@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from quiredist.errors import InputError
-from quiredist.io.columns import Numbering, counted
+from quiredist.io.columns import Numbering, tallied
 from quiredist.io.names import listing
 from quiredist.io.numbers import MISSING_NUMBER
 from quiredist.knowledge.network.formats import EdgeBlock, open_network
@@ -94,7 +94,7 @@ def read_network(
 
     network = _distinct_edges(names, ends, dict(+dropped), address)
     if not len(network.ends):
-        gone = counted(network.dropped | {"self-loops": network.self_loops})
+        gone = tallied(network.dropped | {"self-loops": network.self_loops})
         why = f"is left: {gone} dropped" if gone else "found"
         raise InputError(f"{address} ({kind}): no edge {why}. Check the file and the options.")
     return network

@@ -19,8 +19,8 @@ from quiredist.models.methods.forward_selection import (
 )
 from quiredist.models.methods.ogl import GroupLasso
 from quiredist.models.methods.quire import Quire
-from quiredist.models.methods.quire_synergy import QuireSynergy
 from quiredist.models.methods.ridge import LinearSvm, Ridge
+from quiredist.models.methods.scanning_quire import QuireInteractions, QuireSynergy
 from quiredist.models.methods.sparse import FORMS, GenomeWide, Lasso
 from quiredist.models.methods.tuning import Method
 
@@ -30,6 +30,7 @@ MethodOptions = Mapping[str, Any]
 METHODS: dict[str, type[Method]] = {
     "auto": Blend,
     "quire": Quire,
+    "quire+interactions": QuireInteractions,
     "quire+synergy": QuireSynergy,
     "genome-wide": GenomeWide,
     "lasso": Lasso,

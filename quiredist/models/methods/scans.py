@@ -58,7 +58,10 @@ def search_pairs(
             pairs, scores = search.best()
             return BestPairs(genes[pairs], scores)
         found = search.test()
-        q_values, findings = found.significance.q_values(found.scores), found.findings.headline
+        q_values, findings = (
+            found.significance.q_values(found.scores),
+            search.explain(found)[1].headline,
+        )
         return BestPairs(genes[found.pairs], found.scores, q_values, np.flatnonzero(findings))
 
     with open_runner() if training.runner is None else nullcontext(training.runner) as runner:

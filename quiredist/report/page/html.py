@@ -17,6 +17,7 @@ from quiredist.report import plots
 from quiredist.report.page import tables
 from quiredist.report.page.methods_text import methods_paragraph
 from quiredist.results.answers import answers, measures_stability, nothing_found
+from quiredist.results.scan import leading_findings
 from quiredist.results.stages import Stages
 from quiredist.runs.folder import FIGURES, REPORT
 from quiredist.stats.significance import SIGNIFICANCE_LEVEL
@@ -67,7 +68,9 @@ def report_files(study: Stages) -> dict[str, str]:
         nothing_found=nothing_found(study),
         models=study.evaluate and _models(study, gallery),
         terms=study.fit and _terms(study, gallery),
-        scan=study.scan and _scan(study, gallery),
+        scans=[
+            _scan(study, name, gallery) for name in ("scan", "interactions") if getattr(study, name)
+        ],
         biology=_biology(study, gallery),
         paragraph=paragraph,
         references=references,
@@ -97,20 +100,26 @@ def _title(study: Stages) -> str:
     return " against ".join(classes) if len(classes) == 2 else f"{len(classes)} classes"
 
 
-def _scan(study: Stages, gallery: Gallery) -> dict[str, Any]:
-    assert study.scan
-    pairs, values = study.scan.pairs, study.scan.pair_values
-    findings = pairs[pairs["finding"]].head(_SCATTERS)
+def _scan(study: Stages, stage: str, gallery: Gallery) -> dict[str, Any]:
+    scan, prefix = getattr(study, stage), "" if stage == "scan" else "interaction-"
+    pairs, values = scan.pairs, scan.pair_values
+    findings = leading_findings(pairs).head(_SCATTERS)
     best = findings if len(findings) else pairs.head(_SCATTERS_WITHOUT_FINDINGS)
     best = best[best["gene_a"].isin(values.columns) & best["gene_b"].isin(values.columns)]
-    edges = study.biology.get("network_edges", pd.DataFrame())
+    edges = study.biology.get("network_edges", pd.DataFrame()) if stage == "scan" else ()
     return {
-        "null": gallery.draw("scores", plots.null_comparison, study.scan.histograms),
-        "table": tables.pairs(study),
+        "stage": stage,
+        "result": scan,
+        "null": gallery.draw(f"{prefix}scores", plots.null_comparison, scan.histograms),
+        "table": tables.pairs(study, stage),
         "lists_findings": len(findings) > 0,
         "network": len(edges) and gallery.draw("network", plots.network, edges),
         "scatters": [
-            (row, rank + 1, gallery.draw(f"pair-{rank + 1}", plots.pair, values, row[row != ""]))
+            (
+                row,
+                rank + 1,
+                gallery.draw(f"{prefix}pair-{rank + 1}", plots.pair, values, row[row != ""]),
+            )
             for rank, row in tables.without_claims(best).iterrows()
         ],
     }

@@ -9,7 +9,7 @@ from quiredist.options.shared import Steps
 from quiredist.results.answers import measures_stability
 from quiredist.results.evaluation import Evaluation
 from quiredist.results.fit import FitResult
-from quiredist.results.scan import ScanResult
+from quiredist.results.scan import INTERACTIONS, ScanResult
 from quiredist.results.stages import Stages
 from quiredist.scores.catalogue import SCORES
 from quiredist.scores.pair_score import PairScore
@@ -42,8 +42,7 @@ _REFERENCES = {
 def methods_paragraph(study: Stages) -> tuple[str, list[str]]:
     """The paragraph, and its references in alphabetical order."""
     sentences = [*_data(study), study.design_text()]
-    if study.scan:
-        sentences += _scan(study.scan)
+    sentences += dict.fromkeys(sentence for scan in study.scans for sentence in _scan(scan))
     if study.evaluate:
         sentences += _evaluation(study.evaluate)
     if study.fit:
@@ -88,9 +87,14 @@ def _scan(scan: ScanResult) -> Iterator[str]:
     if given["normalize"]:
         yield f"For the scan, samples were {given['normalize']}-normalised."
     design = given.get("design", given)  # 0.2.0 kept these among the other parameters
-    if design["covariates"]:
+    is_test = counts["looked_for"] == INTERACTIONS
+    if design["covariates"] and is_test:
+        yield f"Each interaction model also held {', '.join(design['covariates'])}."
+    elif design["covariates"]:
         yield f"For the scan, every gene was adjusted for {', '.join(design['covariates'])}."
     which = f"All {counts['pairs']:,} pairs of {counts['genes']:,} genes"
+    if counts.get("listed"):
+        which = f"{counted(counts['pairs'], 'chosen pair')} of {counts['genes']:,} genes"
     if given["genes"]:
         which += f" that hold one of {counted(counts['chosen_genes'], 'chosen gene')}"
     score = SCORES.get(given["score"], PairScore).description or f"the {given['score']} score"
@@ -103,6 +107,15 @@ def _scan(scan: ScanResult) -> Iterator[str]:
     )
     if given["permutations"]:
         yield f"Family-wise p-values came from {counted(given['permutations'], 'permuted scan')}."
+    if counts.get("beyond_genes") is not None:
+        yield (
+            "To ask whether pairs add to single genes, their products were tested again with a "
+            "ten-fold cross-fitted ridge score of all genes as a covariate, against permutations "
+            "conditional on that score (Berrett et al. 2020)."
+        )
+    if is_test:
+        yield f"Interactions counted as findings at q < {SIGNIFICANCE_LEVEL}."
+        return
     others = "a sample-wide factor"
     if counts["looked_for"] not in ("synergy", "redundancy"):
         others += " or one gene alone"

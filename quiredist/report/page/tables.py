@@ -14,6 +14,7 @@ from quiredist.results.answers import (
     most_stable_first,
     term_names,
 )
+from quiredist.results.scan import ScanResult, leading_findings
 from quiredist.results.stages import Stages
 from quiredist.scores.explaining.explanation import ONE_GENE, SAMPLE_WIDE
 
@@ -40,16 +41,21 @@ def without_claims(pairs: pd.DataFrame) -> pd.DataFrame:
     return pairs.assign(explanation=pairs["explanation"].where(is_kept, ""))
 
 
-def pairs(study: Stages) -> PageTable:
+def pairs(study: Stages, stage: str) -> PageTable:
     """Where not all fit, findings come before pairs that merely score higher."""
-    assert study.scan
-    scan = study.scan
+    scan: ScanResult = getattr(study, stage)
     table = scan.pairs.assign(rank=lambda rows: rows.index + 1)
     total = min(scan.parameters["top"], scan.counts["pairs"])
-    table = table.sort_values("finding", ascending=False, kind="stable").head(MAX_PAIRS)
+    table = pd.concat([leading_findings(table), table[~table["finding"]]]).head(MAX_PAIRS)
     table = without_claims(table)
     table["verdict"] = table["finding"].map({True: "finding", False: "no"})
-    if (marks := study.biology.get("pair_marks")) is not None:
+    if "signal" in table:
+        table["signal"] = table["signal"].where(table["signal"] > 0)
+        ends = table[["effect", "effect_low", "effect_high"]].to_numpy()
+        table["effect"] = ["{:+.2f} ({:+.2f} to {:+.2f})".format(*row) for row in ends]
+        table["beyond"] = table["beyond_genes"].map({True: "yes", False: "no"})
+        table["beyond"] = table["beyond"].where(table["q_beyond"].notna())
+    if stage == "scan" and (marks := study.biology.get("pair_marks")) is not None:
         marks = marks.reindex(table.index)  # one row for each pair, in the same order
         words = {"known_edge": "known edge", "disease_gene": "disease gene"}
         flags = marks.reindex(columns=list(words)).eq(True).to_numpy()
@@ -67,20 +73,19 @@ def pairs(study: Stages) -> PageTable:
         "q_value": ("q", SMALL),
         "p_family": ("Family-wise p", SMALL),
         "verdict": ("Finding", TEXT),
+        "signal": ("Signal", WHOLE),
+        "beyond": ("Beyond single genes", TEXT),
+        "effect": ("Effect", TEXT),
+        "contrast": ("Classes", TEXT),
         "explanation": ("Explanation", TEXT),
         "pattern": ("Pattern", TEXT),
         "mic_a": ("MIC A", FIXED),
         "mic_b": ("MIC B", FIXED),
         "marks": ("Marks", TEXT),
     }
+    name, room = "pairs" if stage == "scan" else stage, _PAIRS_BYTES // len(study.scans)
     return _table(
-        "pairs",
-        table,
-        columns,
-        table["finding"],
-        f"{study.path('scan')}pairs.tsv",
-        total,
-        _PAIRS_BYTES,
+        name, table, columns, table["finding"], f"{study.path(stage)}pairs.tsv", total, room
     )
 
 
@@ -170,7 +175,7 @@ def _table(
         if key in table and table[key].dropna().ne("").any()
     }
     formats = [spec for _, spec in columns.values()]
-    first = table[list(columns)].head(MAX_PAIRS if name == "pairs" else _MAX_ROWS)
+    first = table[list(columns)].head(MAX_PAIRS if name in ("pairs", "interactions") else _MAX_ROWS)
     rows = []
     for values, stress in zip(first.itertuples(index=False), stressed, strict=False):
         cells = list(map(_cell, values, formats))

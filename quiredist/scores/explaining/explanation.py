@@ -189,6 +189,12 @@ class Findings:
         return self.n_interaction + self.n_additive + self.n_both_genes
 
 
+def all_significant(significance: Significance, scores: ArrayLike) -> Findings:
+    """For the interaction test, whose significant pairs are all findings."""
+    n = significance.n_significant()
+    return Findings(n, n, 0, 0, 0, 0, 0, 0, significance.q_values(scores) < SIGNIFICANCE_LEVEL)
+
+
 def count_findings(
     significance: Significance,
     scores: ArrayLike,

@@ -44,7 +44,7 @@ class Mic3d(PairScore):
         "the three-variable maximal information coefficient MIC(X1; X2; Y) (Chen et al. 2016; "
         "Reshef et al. 2011)"
     )
-    has_gpu_code = True
+    has_gpu_code = sees_products = reports_effects = True
     counter_range: ClassVar[int] = 2**23  # a table of 32 MiB
     alpha: float = 0.6
     c: int = 5

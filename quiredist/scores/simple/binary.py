@@ -26,6 +26,7 @@ class Binary(PairScore):
     """A prepared gene is a bit set: the samples above its cut."""
 
     name = "binary"
+    sees_products = True
     description = (
         "the interaction information of the two genes, each split at its median, and the class"
     )

@@ -34,7 +34,9 @@ class Selected:
     def of_scan(cls, scan: ScanResult) -> Self:
         found = cls({}, scan.pairs, scan.genes["gene"].tolist())
         found.origin["scanned"] = candidates(scan.genes)
-        found.origin["preselected"] = scan.counts["chosen_genes"] < scan.counts["genes"]
+        found.origin["preselected"] = (
+            scan.counts.get("listed") or scan.counts["chosen_genes"] < scan.counts["genes"]
+        )
         return found
 
 

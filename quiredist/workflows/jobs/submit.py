@@ -35,7 +35,7 @@ from quiredist.workflows.jobs.arguments import decode_argument, encode_argument
 from quiredist.workflows.jobs.handle import DATA, LOG, STOPPED, Job
 from quiredist.workflows.plan import Plan
 from quiredist.workflows.run.command import RunPlan
-from quiredist.workflows.scan import ScanPlan
+from quiredist.workflows.scan.command import ScanPlan
 
 _PLANS: dict[str, tuple[type[Plan[Any, Any]], type[StudyOptions]]] = {
     "scan": (ScanPlan, ScanOptions),

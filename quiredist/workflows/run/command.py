@@ -10,17 +10,19 @@ from quiredist.errors import InputError, log
 from quiredist.models.methods.catalogue import find_method, find_methods
 from quiredist.models.methods.tuning import Method
 from quiredist.options.commands import EvaluateOptions, FitOptions, RunOptions, ScanOptions
-from quiredist.results.run import COPIES, RunResult
+from quiredist.results.run import COPIES, INTERACTIONS_TABLE, RunResult
 from quiredist.runs.folder import REPORT, STAGES, SUMMARY, ResultFolder
 from quiredist.runs.lease import report
 from quiredist.scores.catalogue import find_score
+from quiredist.scores.interaction.model import Nuisance
+from quiredist.scores.interaction.score import Interaction
 from quiredist.workflows.evaluate.command import EvaluationPlan
 from quiredist.workflows.fit import FitPlan
 from quiredist.workflows.plan import Out, Plan, StudyInputs, workflow
 from quiredist.workflows.report import refuse_foreign, write_report
 from quiredist.workflows.run.biology import Known, biology_of
 from quiredist.workflows.run.estimates import Size, check_scan_genes, describe_plan, genes_to_scan
-from quiredist.workflows.scan import ScanPlan
+from quiredist.workflows.scan.command import ScanPlan
 
 
 @workflow
@@ -56,6 +58,7 @@ class RunPlan(Plan[RunOptions, RunResult]):
         n_genes = min(len(study.data.genes), options.top_variable or len(genes))
         self.size = Size(*study.design.size, n_genes)
         n_scanned = genes_to_scan(options.scan_genes, self.size, find_score(options.score))
+        n_scanned = n_genes if find_score(options.score).is_interaction_test else n_scanned
         top_variable = n_scanned if n_scanned < n_genes else options.top_variable
 
         compared, final = _choose_methods(options)
@@ -64,11 +67,13 @@ class RunPlan(Plan[RunOptions, RunResult]):
             self.options, methods=compared, device=self._device(compared)
         )
         self.scan = ScanPlan(inputs, scanning, folder.stage("scan"))
+        self.interactions = self._plan_interactions()
         self.evaluation = EvaluationPlan(inputs, comparing, folder.stage("evaluate"))
         self.fit = self._plan_fit(final, options.resamples, folder.stage("fit"))
-        self.stages: dict[str, Plan[Any, Any]] = dict(
-            zip(STAGES, (self.scan, self.evaluation, self.fit), strict=True)
-        )
+        plans = (self.scan, self.interactions, self.evaluation, self.fit)
+        self.stages: dict[str, Plan[Any, Any]] = {
+            name: plan for name, plan in zip(STAGES, plans, strict=True) if plan
+        }
         self.parameters = {name: plan.parameters for name, plan in self.stages.items()}
         self.hashes = {name: plan.hashes for name, plan in self.stages.items()}
         self.hashes |= hashed({"disease_genes": np.array(self.known.disease_genes)})
@@ -83,7 +88,9 @@ class RunPlan(Plan[RunOptions, RunResult]):
         if overwrite and folder.holds(self.identity):  # nothing has changed, so all is done anew
             for name in self.stages:
                 folder.stage(name).mark_incomplete()
-        if folder.begin(self.identity, self.files, overwrite) or len(self._done()) < len(STAGES):
+        if folder.begin(self.identity, self.files, overwrite) or len(self._done()) < len(
+            self.stages
+        ):
             folder.mark_incomplete()
             result = self._run_stages(overwrite)
         else:
@@ -96,7 +103,11 @@ class RunPlan(Plan[RunOptions, RunResult]):
     def _run_stages(self, overwrite: bool) -> RunResult:
         done = self._done()
         if self.options.progress:  # Python shows warnings unasked
-            log.warning(describe_plan(self.size, self.scan, self.evaluation, self.fit, done))
+            log.warning(
+                describe_plan(
+                    self.size, self.scan, self.interactions, self.evaluation, self.fit, done
+                )
+            )
         for name, stage in self.stages.items():
             # An unchanged stage is kept: other --methods should not cost a second scan.
             stage.execute(overwrite and name not in done)
@@ -115,6 +126,21 @@ class RunPlan(Plan[RunOptions, RunResult]):
     def _done(self) -> list[str]:
         stages = self.stages.items()
         return [name for name, plan in stages if self.folder.stage(name).holds(plan.identity)]
+
+    def _plan_interactions(self) -> ScanPlan | None:
+        """Of every gene, unless the first scan is that already."""
+        if self.scan.search.score.is_interaction_test:
+            return None
+        try:
+            Nuisance.of(self.scan.search.design)
+        except InputError as error:
+            log.warning(f"There is no interaction scan. {error}")
+            return None
+        self.files.append(INTERACTIONS_TABLE)
+        own = {"score": Interaction.name, "top_variable": None, "device": "cpu"}
+        return ScanPlan(
+            self.inputs, ScanOptions.of(self.options, **own), self.folder.stage("interactions")
+        )
 
     def _plan_fit(self, method: Method, resamples: int, folder: ResultFolder | None) -> FitPlan:
         own = {"method": method, "resamples": resamples, "device": self._device([method])}

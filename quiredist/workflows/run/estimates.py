@@ -7,11 +7,11 @@ from math import comb, isqrt
 from quiredist.engine.progress import duration
 from quiredist.errors import InputError
 from quiredist.models.methods.tuning import Method
-from quiredist.scores.null import null_scores
+from quiredist.pairs.search import PairSearch
 from quiredist.scores.pair_score import PairScore
 from quiredist.workflows.evaluate.command import EvaluationPlan
 from quiredist.workflows.fit import FitPlan
-from quiredist.workflows.scan import ScanPlan
+from quiredist.workflows.scan.command import ScanPlan
 
 # By the score's own formula and not by a clock, so that the machine cannot change the result.
 SCAN_CORE_SECONDS = 4 * 3600
@@ -43,21 +43,22 @@ def genes_to_scan(wanted: int | str, size: Size, score: PairScore) -> int:
 
 
 def describe_plan(
-    size: Size, scan: ScanPlan, evaluation: EvaluationPlan, fit: FitPlan, done: Collection[str]
+    size: Size,
+    scan: ScanPlan,
+    interactions: ScanPlan | None,
+    evaluation: EvaluationPlan,
+    fit: FitPlan,
+    done: Collection[str],
 ) -> str:
     """`done` names the stages that are finished."""
-    cores, score, n_scanned = max(1, scan.runner.threads()), scan.search.score, len(scan.rows)
+    cores, n_scanned = max(1, scan.runner.threads()), len(scan.rows)
     compared, final, resamples = evaluation.methods, fit.method, fit.options.resamples
-    n_pairs, cost = comb(n_scanned, 2), score.seconds_per_pair(size.samples, size.classes)
-    n_scores = n_pairs * (1 + scan.options.permutations) + null_scores(n_pairs, cost)
     n_fits = len(evaluation.splits)
     last = evaluation.splits[-1]
     split = f"{last.repeat} × {last.fold} folds" if n_fits > 1 else "the test set"
     steps = {
-        "scan": (
-            f"Scan {n_pairs:,} pairs by {score.name}",
-            n_scores * cost / (score.speed_up if score.speed_up > 1 else cores),
-        ),
+        "scan": _scan_step(scan.search, cores),
+        **({"interactions": _scan_step(interactions.search, cores)} if interactions else {}),
         "evaluate": (
             f"Compare {', '.join(method.name for method in compared)} on {split}",
             n_fits * sum(_fit_seconds(method, size) for method in compared) / min(cores, n_fits),
@@ -78,13 +79,24 @@ def describe_plan(
         total += ", plus the scans within folds"
     lines.append(f"{total}. A machine's first run also compiles, for about half a minute.")
     if n_scanned == scan.options.top_variable and n_scanned < size.genes:
+        ratio = comb(size.genes, 2) / comb(n_scanned, 2)
         lines.append(
-            f"The scan takes only the {n_scanned:,} most variable genes; --scan-genes all takes "
-            f"{comb(size.genes, 2) / n_pairs:,.1f} times as long."
+            f"The {scan.search.score.name} scan takes only the {n_scanned:,} most variable genes; "
+            f"--scan-genes all takes {ratio:,.1f} times as long."
         )
     if scan.options.normalize:
         lines.append("--normalize adjusts the scan, and not the models.")
     return "\n".join(lines)
+
+
+def _scan_step(search: PairSearch, cores: int) -> tuple[str, float]:
+    score, n_pairs = search.ready, search.sweep.n_pairs
+    sweeps = 1 + search.permutations + score.is_interaction_test
+    seconds = (n_pairs * sweeps + search.null.n_scores) * score.seconds_per_pair(
+        *search.design.size
+    )
+    speed = score.speed_up if score.speed_up > 1 else cores
+    return f"Scan {n_pairs:,} pairs by {score.name}", seconds / speed
 
 
 def _fit_seconds(method: Method, size: Size) -> float:

@@ -12,23 +12,33 @@ from quiredist.cohort.design.record import too_few_patients
 from quiredist.cohort.gene_index import find_genes
 from quiredist.cohort.preparation.fitted import filter_genes
 from quiredist.engine.runner import Task
-from quiredist.errors import InputError, log
-from quiredist.io.names import split_names
+from quiredist.errors import InputError
 from quiredist.options.commands import ScanOptions
 from quiredist.options.declaring import whole_number
 from quiredist.pairs.all_scores import create_score_store, has_score_store
+from quiredist.pairs.choosing import check_choosing, chosen_pairs
+from quiredist.pairs.effects import MOST_GROUPED, Beyond
 from quiredist.pairs.gene_values import GeneValues
-from quiredist.pairs.search import PairSearch, SearchResult
+from quiredist.pairs.search import PairSearch
+from quiredist.pairs.single_genes import ridge_scores
 from quiredist.pairs.tiling import MAX_SIDE
 from quiredist.results import scan as files
 from quiredist.results.result import COUNTS, GENES
-from quiredist.results.scan import ScanResult, find_hubs, histogram_table
+from quiredist.results.scan import ScanResult, histogram_table, leading_findings
+from quiredist.runs.codec import fingerprint
 from quiredist.runs.folder import SUMMARY, ResultFolder
 from quiredist.scores.adjust import reference_genes
 from quiredist.scores.catalogue import find_score
-from quiredist.scores.explaining.explanation import ONE_GENE, SAMPLE_WIDE, UNEXPLAINED
-from quiredist.stats.significance import SIGNIFICANCE_LEVEL, family_p_values
+from quiredist.scores.power import smallest_effect
+from quiredist.stats.significance import SIGNIFICANCE_LEVEL
 from quiredist.workflows.plan import Out, StagePlan, StudyInputs, workflow
+from quiredist.workflows.scan.tables import (
+    effect_columns,
+    pair_table,
+    permuted_extremes,
+    search_counts,
+    with_pairs_beyond,
+)
 
 # Significant pairs are explained down to this rank, so that a short list keeps a full summary.
 _MIN_EXAMINED = 1000
@@ -55,6 +65,7 @@ class ScanPlan(StagePlan[ScanOptions, ScanResult]):
                 f"The {score.name} score is never negative, so it cannot show redundancy. "
                 "Leave out --redundant, or choose --score mic3d or binary."
             )
+        check_choosing(options)
         if options.tile is not None:
             whole_number("tile", options.tile, 1, MAX_SIDE)
         if options.all_scores and folder is None:
@@ -81,20 +92,20 @@ class ScanPlan(StagePlan[ScanOptions, ScanResult]):
         score.seconds_per_pair(*study.design.size)  # refuses sizes past the score's limits
 
         rows, self.usable = self.survey.usable(data)
-        scanned, n_chosen = self._choose_genes(rows)
+        scanned, n_chosen, listed = self._choose_genes(rows)
         self.rows, names = rows[scanned], data.genes[scanned]
         values = partial(runner.derive, GeneValues, surveyed.shared_source)
         # Not of the scanned genes: the sum of the most variable ones follows the biology.
         spread = reference_genes(data.genes[self.usable], len(study.design))
-        reference = (values(rows[self.usable]), spread)
+        self.all_values = values(rows[self.usable])
         self.search = search = PairSearch(
             runner,
             score,
             study.design,
             names,
             values(self.rows),
-            partial(runner.derive, GeneValues.__call__, *reference),
-            max(options.top, _MIN_EXAMINED),
+            partial(runner.derive, GeneValues.__call__, self.all_values, spread),
+            max(options.top, MOST_GROUPED if score.is_interaction_test else _MIN_EXAMINED),
             options.seed,
             n_chosen,
             options.redundant,
@@ -102,11 +113,12 @@ class ScanPlan(StagePlan[ScanOptions, ScanResult]):
             options.normalize,
             options.tile,
             address,
+            listed,
         )
         self.values = search.scored_values  # refuses covariates that leave nothing
-        self.layout, n_pairs = search.layout, search.sweep.tiling.n_pairs
+        self.layout, n_pairs = search.layout, search.sweep.n_pairs
         if too_few := too_few_patients(study.design.smallest_p, n_pairs, SIGNIFICANCE_LEVEL):
-            log.warning(too_few)
+            inputs.note(too_few)
         recorded = ("top", "redundant", "permutations", "normalize", "all_scores", "seed")
         self.parameters = {
             "score": score.name,
@@ -116,20 +128,29 @@ class ScanPlan(StagePlan[ScanOptions, ScanResult]):
             "genes": sorted(names[:n_chosen]) if n_chosen < len(names) else None,
         }
         self.hashes = {"expression": self.survey.sha256, **study.hashes()}
+        if listed is not None:
+            self.hashes["pairs"] = fingerprint(listed, names.astype(str))
 
-    def _choose_genes(self, rows: np.ndarray) -> tuple[np.ndarray, int]:
+    def _choose_genes(self, rows: np.ndarray) -> tuple[np.ndarray, int, np.ndarray | None]:
+        """The genes to scan; how many of them are paired with all; and any listed pairs of them."""
         data, usable, chosen = self.study.data, self.usable, self.options.genes
         if (n_usable := int(usable.sum())) < 2:
             raise InputError(
                 f"A scan needs at least 2 genes, and {n_usable} of {len(rows):,} can be used. "
                 "Check the matrix for missing values, and that an array is samples × genes."
             )
+        if (listed := chosen_pairs(self.options, data.genes[usable])) is not None:
+            genes, pairs = np.unique(listed, return_inverse=True)
+            return np.flatnonzero(usable)[genes], len(genes), pairs.reshape(listed.shape)
         first = kept = filter_genes(data.steps, data.genes, usable, self.survey.spreads[rows])
         if chosen is not None:  # these are scanned however little they vary
-            wanted = split_names(chosen) if isinstance(chosen, str) else chosen
             first = np.zeros_like(usable)
-            first[usable] = find_genes(wanted, data.genes[usable])
-        return np.append(np.flatnonzero(first), np.flatnonzero(kept & ~first)), int(first.sum())
+            first[usable] = find_genes(chosen, data.genes[usable])
+        return (
+            np.append(np.flatnonzero(first), np.flatnonzero(kept & ~first)),
+            int(first.sum()),
+            None,
+        )
 
     def is_intact(self) -> bool:
         if not (address := self.search.scores_address):
@@ -143,77 +164,56 @@ class ScanPlan(StagePlan[ScanOptions, ScanResult]):
         store = (str(search.scores_address), search.sweep.tiling, search.names)
         if search.scores_address and not (resumed and has_score_store(*store)):
             create_score_store(*store)
-        found = search.test(top)
+        found = search.test()
         if search.scores_address and resumed:
             search.mend_scores()
-        extremes = (-1.0 if search.redundant else 1.0) * found.totals.permuted_best + 0.0
-        table = self._table(found, extremes)
+        if not len(found.pairs):
+            raise InputError("No pair could be tested. Check that the genes vary between samples.")
+        beyond = self._beyond() if search.score.is_interaction_test else None
+        found = with_pairs_beyond(search, found, beyond, top) if beyond else found
+        described, findings = search.explain(found, top)
+        table = pair_table(search, found, described, findings)
+        if (probes := self.study.data.probes) is not None:
+            table[["probe_a", "probe_b"]] = probes.names[self.rows[found.pairs[: len(table)]]]
+        counts = self._counts() | search_counts(search, found, findings, table)
+        table = table.head(top)
+        if search.score.reports_effects and not search.redundant:
+            beyond = beyond or (self._beyond() if findings.n_headline else None)
+            effects, their_counts = effect_columns(search, found, findings, beyond, len(table))
+            table, counts = table.join(effects), counts | their_counts
+        if search.score.sees_products and not (search.redundant or findings.n_headline):
+            arguments = (search.ready, search.design, found.significance.lone_bar)
+            task = Task("power", smallest_effect, arguments)
+            [counts["smallest_effect"]] = self.runner.map([task], "Estimating power")
         return ScanResult(
-            table.head(top).copy(),
-            self._counts(found, table),
+            table.copy(),
+            counts,
             histogram_table(found.totals.observed.histogram, found.totals.null),
-            pd.DataFrame({"best_score": extremes}),
-            self._pair_values(found.pairs[:top], found.findings.headline[:top]),
+            pd.DataFrame({"best_score": permuted_extremes(search, found)}),
+            self._pair_values(found.pairs[: len(table)], table),
             pd.DataFrame({"gene": search.names, "candidate": ~self.survey.constant[self.rows]}),
         )
 
-    def _table(self, found: SearchResult, extremes: np.ndarray) -> pd.DataFrame:
-        search, first = self.search, slice(len(found.described))
-        pairs, scores = found.pairs[first], found.scores[first]
-        table = pd.DataFrame(
-            {
-                "gene_a": search.names[pairs[:, 0]],
-                "gene_b": search.names[pairs[:, 1]],
-                "score": scores,
-                "p_value": found.significance.p_values(scores),
-                "q_value": found.significance.q_values(scores),
-            }
-        )
-        if search.permutations:
-            table["p_family"] = family_p_values(scores, extremes, redundant=search.redundant)
-        table = table.join(found.described)
-        if (probes := self.study.data.probes) is not None:
-            table[["probe_a", "probe_b"]] = probes.names[self.rows[pairs]]
-        table.insert(table.columns.get_loc("explanation") + 1, "finding", found.findings.headline)
-        if search.redundant:  # additive or interaction is a question about synergy
-            table.loc[table["explanation"] != SAMPLE_WIDE, "explanation"] = "redundant"
-        is_explained = table["finding"] | table["explanation"].isin([SAMPLE_WIDE, ONE_GENE])
-        table.loc[~is_explained, "explanation"] = UNEXPLAINED
-        return table
+    def _beyond(self) -> Beyond:
+        names, order = self.study.data.genes[self.usable], self.study.samples.order
+        fitted = (self.all_values, names, self.search.design, order, self.options.seed)
+        return Beyond.of(self.search, ridge_scores(self.runner, *fitted))
 
-    def _counts(self, found: SearchResult, table: pd.DataFrame) -> dict[str, Any]:
-        search, findings = self.search, found.findings
-        sought = "synergy" if search.score.measures_synergy else files.DIFFERENCE
+    def _counts(self) -> dict[str, Any]:
         return self.study.counts() | {
             "genes": len(self.rows),
-            "chosen_genes": search.n_chosen,
+            "chosen_genes": self.search.n_chosen,
+            "listed": self.search.listed is not None,
             "dropped_genes": int((~self.usable).sum()),
             "imputed_genes": int(np.count_nonzero(self.survey.n_missing[self.rows])),
             "constant_genes": int(self.survey.constant[self.rows].sum()),
-            "score": search.score.name,
-            "looked_for": "redundancy" if search.redundant else sought,
-            "pairs": found.totals.observed.histogram.total,
-            "significant": findings.n_significant,
-            "findings": findings.n_headline,
-            "interaction": 0 if search.redundant else findings.n_interaction,
-            "additive": 0 if search.redundant else findings.n_additive,
-            "both_genes": findings.n_both_genes,
-            "one_gene": findings.n_one_gene,
-            "sample_wide": findings.n_sample_wide,
-            "carried": findings.n_carried,
-            "unexamined": findings.n_unexamined,
-            "hubs": find_hubs(table),
-            "best_q": float(table["q_value"][0]),
-            "smallest_p": search.design.smallest_p,
-            "null_draws": search.null.n_draws,
-            "null_scores": found.totals.null.total,
-            "permutations": search.permutations,
-            "best_p_family": float(table["p_family"][0]) if search.permutations else None,
         }
 
-    def _pair_values(self, pairs: np.ndarray, is_finding: np.ndarray) -> pd.DataFrame:
+    def _pair_values(self, pairs: np.ndarray, table: pd.DataFrame) -> pd.DataFrame:
         """Of the best pairs and the best findings, to plot them without the cohort."""
-        kept = np.concatenate([pairs[:_PAIRS_PLOTTED], pairs[is_finding][:_PAIRS_PLOTTED]])
+        kept = np.concatenate(
+            [pairs[:_PAIRS_PLOTTED], pairs[leading_findings(table).index[:_PAIRS_PLOTTED]]]
+        )
         genes = pd.unique(kept.ravel())
         task = Task("values", operator.call, (self.values, genes))
         [values] = self.runner.map([task], "Reading the best pairs")

@@ -1,0 +1,87 @@
+"""One pair of genes under every score."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pandas as pd
+
+import quiredist as qd
+from quiredist.cohort.design.record import design_sentences
+from quiredist.results.result import COUNTS, Result, filled, finished_record, paragraph, read_counts
+from quiredist.results.scan import PAIR_VALUES
+from quiredist.runs.folder import SUMMARY, ResultFolder
+
+SCORES_TABLE, PLOT = "scores.tsv", "pair.svg"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PairResult(Result):
+    command = "pair"
+    scores: pd.DataFrame
+    """A row for each score, with its p-value for this pair alone and the columns of a scan."""
+    counts: dict[str, Any]
+    """The samples and their design."""
+    pair_values: pd.DataFrame
+    """Each sample's class, and its values of the two genes."""
+
+    @property
+    def interaction(self) -> pd.Series:
+        """The row of the interaction test."""
+        return self.scores.set_index("name").loc["interaction"]
+
+    @property
+    def effect(self) -> float:
+        return float(self.interaction["effect"])
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return float(self.interaction["effect_low"]), float(self.interaction["effect_high"])
+
+    def plot(self, ax: Any = None) -> Any:
+        """The samples by class, on MIC3D's grid."""
+        row = self.scores.iloc[0]
+        return qd.plots.pair(self.pair_values, row[row != ""], ax)
+
+    @property
+    def summary(self) -> str:
+        row, (low, high) = self.interaction, self.interval
+        sizes = self.counts["classes"]
+        classes = ", ".join(f"{name}: {size:,}" for name, size in sizes.items())
+        cohort = (
+            f"{row['gene_a']} and {row['gene_b']} in {sum(sizes.values()):,} samples ({classes})."
+        )
+        whose = f" of {row['contrast']}" if "contrast" in row else ""
+        verdict = (
+            f"Given each gene and its square, their product has a weight of {self.effect:+.2f} in "
+            f"the log odds{whose} (95% interval {low:+.2f} to {high:+.2f}), with p = "
+            f"{row['p_value']:.2g}. Given also what all single genes predict together, p = "
+            f"{row['p_beyond']:.2g}."
+        )
+        formats = {"score": "{:.3f}".format, "p_value": "{:.2g}".format}
+        table = self.scores[["name", "score", "p_value", "explanation"]]
+        caution = (
+            "These p-values hold for a pair that was chosen without looking at these samples. For "
+            "one from a scan of them, go by the scan's q-value."
+        )
+        return "\n\n".join(
+            [
+                filled(
+                    paragraph([cohort, *design_sentences(self.counts), self.counts["preparation"]])
+                ),
+                filled(verdict),
+                table.to_string(index=False, formatters=formats),
+                filled(caution) + "\n",
+            ]
+        )
+
+    def files(self) -> dict[str, Any]:
+        tables = {SCORES_TABLE: self.scores, PAIR_VALUES: self.pair_values}
+        return tables | {SUMMARY: self.summary, COUNTS: self.counts}
+
+    @classmethod
+    def load(cls, folder: ResultFolder) -> Self:
+        record, tables = finished_record(folder), folder.read_tables()
+        return cls(tables[SCORES_TABLE], read_counts(folder), tables[PAIR_VALUES], record=record)
+
+    def __repr__(self) -> str:
+        return self.summary

@@ -1,0 +1,85 @@
+"""One pair of genes: a scan of just that pair by every score."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+import quiredist as qd
+from quiredist.cohort.gene_index import GeneIndex
+from quiredist.errors import InputError
+from quiredist.io.names import as_text, listing
+from quiredist.options.commands import ScanOptions
+from quiredist.options.declaring import with_keywords
+from quiredist.options.shared import StudyOptions
+from quiredist.results.pair import PLOT, SCORES_TABLE, PairResult
+from quiredist.results.result import COUNTS
+from quiredist.results.scan import PAIR_VALUES
+from quiredist.runs.folder import SUMMARY, ResultFolder
+from quiredist.scores.catalogue import SCORES
+from quiredist.workflows.plan import Out, Plan, StudyInputs
+from quiredist.workflows.scan.command import ScanPlan
+
+
+@with_keywords
+def pair(
+    data: Any, gene_a: Any, gene_b: Any, label: Any, *, out: Out | None = None, chosen: StudyOptions
+) -> PairResult:
+    """Every score of one pair with its p-value, the effect of its product, and its plot.
+
+    Parameters
+    ----------
+    data, label
+        As for `scan`.
+    gene_a, gene_b
+        The genes' names.
+    out
+        The path or URL of a result folder.
+    """
+    options = ScanOptions.of(chosen, pairs=[(as_text(gene_a), as_text(gene_b))], top=1)
+    with PairPlan.made(data, label, out, options) as plan:
+        return plan.execute(chosen.overwrite)
+
+
+class PairPlan(Plan[ScanOptions, PairResult]):
+    result = PairResult
+
+    @classmethod
+    def check_options(cls, options: ScanOptions, folder: ResultFolder | None) -> list[str]:
+        if len(set(options.pairs[0]) - {""}) < 2:
+            raise InputError("Give two different genes.")
+        return [SCORES_TABLE, PAIR_VALUES, PLOT, SUMMARY, COUNTS]
+
+    def __init__(
+        self, inputs: StudyInputs, options: ScanOptions, folder: ResultFolder | None
+    ) -> None:
+        super().__init__(inputs, options, folder)
+        self.study = study = inputs.surveyed().study
+        index = GeneIndex(study.data.genes.tolist())
+        if unknown := [gene for gene in options.pairs[0] if not index.positions(gene)]:
+            raise InputError(
+                f"The data has no gene {listing(unknown)}. Its genes have names like "
+                f"{listing(index.names[:3])}."
+            )
+        self.scans = [
+            ScanPlan(inputs, replace(options, score=name, device="cpu", progress=False), None)
+            for name, kind in SCORES.items()
+            if study.design.size[1] == 2 or not kind.two_classes_only
+        ]
+        self.parameters = {"genes": options.pairs[0], **study.parameters(), "seed": options.seed}
+        self.hashes = self.scans[0].hashes
+
+    def execute(self, overwrite: bool) -> PairResult:
+        if (folder := self.folder) and not folder.begin(self.identity, self.files, overwrite):
+            return PairResult.load(folder)
+        scans = [scan.compute(resumed=False) for scan in self.scans]
+        rows = pd.concat([scan.pairs for scan in scans], ignore_index=True)
+        # With one pair, q is p.
+        rows = rows.drop(columns=["q_value", "finding", "beyond_genes", "signal"])
+        rows = rows.rename(columns={"q_beyond": "p_beyond"})
+        rows = rows.fillna(dict.fromkeys(rows.select_dtypes(exclude="number"), ""))
+        rows.insert(0, "name", [scan.counts["score"] for scan in scans])
+        result = PairResult(rows, self.study.counts(), scans[0].pair_values)
+        if folder:
+            folder.finish(result.files() | {PLOT: qd.plots.to_svg(result.plot())})
+        return result
