@@ -75,7 +75,8 @@ class LeaseFiles:
             return Writer(token, "an unknown host", "", 0, holds=True)
 
     def write(self, writer: Writer) -> None:
-        write_whole(self.fs, self._path(_LEASE, writer.token), msgspec.json.encode(writer))
+        text = msgspec.json.encode(writer, enc_hook=float)  # progress may be a NumPy number
+        write_whole(self.fs, self._path(_LEASE, writer.token), text)
 
     def written_at(self, token: str) -> float:
         """By the storage's clock, which all writers share. 0 if the lease is gone."""

@@ -41,6 +41,10 @@ def pair(
         return plan.execute(chosen.overwrite)
 
 
+class _ScanOfOne(ScanPlan):
+    estimates_power = False
+
+
 class PairPlan(Plan[ScanOptions, PairResult]):
     result = PairResult
 
@@ -62,7 +66,7 @@ class PairPlan(Plan[ScanOptions, PairResult]):
                 f"{listing(index.names[:3])}."
             )
         self.scans = [
-            ScanPlan(inputs, replace(options, score=name, device="cpu", progress=False), None)
+            _ScanOfOne(inputs, replace(options, score=name, device="cpu", progress=False), None)
             for name, kind in SCORES.items()
             if study.design.size[1] == 2 or not kind.two_classes_only
         ]

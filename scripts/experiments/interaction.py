@@ -83,30 +83,31 @@ def cohort(name):
     return qd.read(folder / "expression.tsv.gz", samples=folder / "samples.tsv")
 
 
-def findings(score, values, labels):
-    """Of the first question, without the table."""
+def searched(score, values, labels):
+    """The pairs that were fitted, best first, and how many of them are findings."""
     with open_runner() as runner:
         names, shared = np.arange(len(values)).astype(str), partial(np.take, values, axis=0)
         found = PairSearch(runner, score, Design.of(labels), names, shared, None, 10**6).test()
-    return found.pairs[: found.significance.n_significant()] @ [len(values), 1]
+    return found.pairs @ [len(values), 1], found.significance.n_significant()
 
 
 def screen(options):
-    print("| cohort | label | genes | findings, fitting every pair | kept by the screen |")
+    print("| cohort | label | genes | findings, fitting every pair | pass the screen | findings |")
     for name, label, n_genes in (
         ("breast_scanb_gse96058", "er_positive", 1500),
-        ("breast_maqc2_gse20194", "er_positive", 1500),
-        ("breast_maqc2_gse20194", "er_positive", 890),
-        ("prostate_singh", "class", 2000),
-        ("dlbcl_shipp", "class", 2000),
-        ("breast_scanb_gse96058", "pam50_subtype", 500),
+        ("breast_maqc2_gse20194", "er_positive", 1251),
+        ("prostate_singh", "class", 1500),
+        ("dlbcl_shipp", "class", 1500),
+        ("breast_scanb_gse96058", "pam50_subtype", 400),
     ):
         values = cohort(name)["expression"].values.T
         values = values[np.argsort(-values.std(axis=1))[:n_genes]]
         labels = np.unique(cohort(name)[label].values, return_inverse=True)[1]
-        whole, screened = (findings(Interaction(each), values, labels) for each in (False, True))
-        kept = f"{np.isin(whole, screened).mean():.1%}" if len(whole) else ""
-        print(f"| {name} | {label} | {n_genes:,} | {len(whole):,} | {kept} |", flush=True)
+        (every, n_whole), (fitted, n_found) = (
+            searched(Interaction(screened), values, labels) for screened in (False, True)
+        )
+        kept = np.isin(every[:n_whole], fitted).mean()
+        print(f"| {name} | {label} | {n_genes:,} | {n_whole:,} | {kept:.1%} | {n_found:,} |")
 
 
 def additive(options):
@@ -122,6 +123,8 @@ def additive(options):
         ("random weights on 50 genes", "some", 2, 0),
         ("random weights on all genes, and 1.4·a·b", "all", 3, 1.4),
     ):
+        if options.only not in name:
+            continue
         counts = np.zeros(3, int)
         for seed in range(options.scans):
             genes = x[:, (rng := np.random.default_rng(seed)).permutation(GENES)]
@@ -143,6 +146,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=["power", "screen", "additive"])
     parser.add_argument("--scans", type=int, default=100)
+    parser.add_argument("--only", default="", help="additive labels whose name holds this")
     parser.add_argument("--score", nargs="+", default=["interaction", "mic3d"])
     options = parser.parse_args()
     logging.getLogger("quiredist").setLevel(logging.ERROR)

@@ -115,3 +115,9 @@ def test_the_heartbeat_carries_progress_and_hears_a_cancel(url):
         with pytest.raises(Cancelled):
             report("Scoring")
     assert not LeaseFiles(url).names()
+
+
+def test_progress_may_be_a_numpy_number(tmp_path):
+    files, writer = LeaseFiles(str(tmp_path)), Writer(fraction=np.float64(0.5))
+    files.write(writer)
+    assert files.read(writer.token).fraction == 0.5

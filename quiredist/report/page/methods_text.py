@@ -98,7 +98,8 @@ def _scan(scan: ScanResult) -> Iterator[str]:
     if given["genes"]:
         which += f" that hold one of {counted(counts['chosen_genes'], 'chosen gene')}"
     score = SCORES.get(given["score"], PairScore).description or f"the {given['score']} score"
-    settings = f", with {_settings(given['score_settings'])}" if given["score_settings"] else ""
+    unusual = {key: value for key, value in given["score_settings"].items() if value is not True}
+    settings = f", with {_settings(unusual)}" if unusual else ""
     yield f"{which} were scored for {counts['looked_for']} by {score}{settings}."
     yield (
         f"P-values came from {counts['null_scores']:,} scores of pairs under "

@@ -155,8 +155,9 @@ class ReadyInteraction(PairScore):
         return max(min(wanted, affordable), 1000)
 
     def run_null(self, task: NullTask, values: NDArray[Any], design: Design) -> Histogram:
-        """A floor that the pilot raised would leave no tail; one that it lowered changes none."""
-        return PairScore.run_null(replace(self, floor=self.null_floor), task, values, design)
+        """A floor that the pilot has raised would leave the null no tail."""
+        lower = replace(self, floor=min(self.floor, self.null_floor))
+        return PairScore.run_null(lower, task, values, design)
 
     def chi_squared(self, labels: NDArray[np.integer]) -> Rescale:
         return np.asarray

@@ -56,6 +56,7 @@ class ScanPlan(StagePlan[ScanOptions, ScanResult]):
     """Genes are in the scan's order: the chosen ones first, and otherwise as stored."""
 
     result = ScanResult
+    estimates_power = True
 
     @classmethod
     def check_options(cls, options: ScanOptions, folder: ResultFolder | None) -> list[str]:
@@ -181,7 +182,8 @@ class ScanPlan(StagePlan[ScanOptions, ScanResult]):
             beyond = beyond or (self._beyond() if findings.n_headline else None)
             effects, their_counts = effect_columns(search, found, findings, beyond, len(table))
             table, counts = table.join(effects), counts | their_counts
-        if search.score.sees_products and not (search.redundant or findings.n_headline):
+        is_empty = not (search.redundant or findings.n_headline)
+        if is_empty and search.score.sees_products and self.estimates_power:
             arguments = (search.ready, search.design, found.significance.lone_bar)
             task = Task("power", smallest_effect, arguments)
             [counts["smallest_effect"]] = self.runner.map([task], "Estimating power")
