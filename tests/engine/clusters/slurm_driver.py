@@ -6,8 +6,10 @@ import os
 import stat
 import subprocess
 import sys
+import time
 from itertools import count
 from pathlib import Path
+from unittest.mock import patch
 
 from quiredist.cli.main import main
 from quiredist.engine.clusters.dask_runner import ClusterRunner
@@ -34,6 +36,12 @@ def submit_and_cancel(runner, task):
         }
         subprocess.run(["scancel", seen["job"]], check=True)
         Path("seen.json").write_text(json.dumps(seen))
+        # SLURM can replace a worker between two head counts, so one is made while it is gone.
+        deadline = time.monotonic() + 60
+        while busiest in client.nthreads() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        with patch("quiredist.engine.clusters.dask_runner.SECONDS_BETWEEN_HEAD_COUNTS", 0):
+            runner.threads()
     return future
 
 
