@@ -58,6 +58,11 @@ def unique_gene_names(
     return names, len(positions)
 
 
+def name_ranks(names: NDArray[Any]) -> NDArray[np.int64]:
+    """Each name's place in order of name, which settles ties whatever the stored order."""
+    return np.argsort(np.argsort(names.astype(str), kind="stable"))
+
+
 def gene_of(column: str) -> str:
     """`TP53` for `TP53#2`."""
     return _COPY_NUMBER.sub("", column)

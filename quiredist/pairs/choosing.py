@@ -1,18 +1,15 @@
 """Scans of chosen pairs: a list, two lists against each other, or pairs within gene sets."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from quiredist.cohort.gene_index import find_genes
-from quiredist.errors import InputError
+from quiredist.cohort.gene_index import find_genes, name_ranks
+from quiredist.errors import InputError, log
 from quiredist.knowledge.matching import match_knowledge
 from quiredist.options.commands import ScanOptions
 from quiredist.pairs.sweep import pair_ids, pairs_of
-
-log = logging.getLogger("quiredist")
 
 MAX_LISTED = 20_000_000
 
@@ -41,7 +38,7 @@ def chosen_pairs(options: ScanOptions, genes: np.ndarray) -> np.ndarray | None:
             )
     else:
         return None
-    ranks = np.argsort(np.argsort(genes.astype(str), kind="stable"))
+    ranks = name_ranks(genes)
     is_kept = (pairs[:, 0] != pairs[:, 1]) & (True if focus is None else focus[pairs].any(axis=1))
     if not is_kept.any():
         raise InputError(

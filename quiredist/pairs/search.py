@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from quiredist.cohort.design import Design
+from quiredist.cohort.gene_index import name_ranks
 from quiredist.engine.runner import Runner, Task
 from quiredist.pairs.blocks import GeneBlocks, ValuesOf
 from quiredist.pairs.sweep import (
@@ -207,7 +208,7 @@ class PairSearch:
 
     @cached_property
     def _name_ranks(self) -> NDArray[np.int64]:
-        return np.argsort(np.argsort(self.names.astype(str), kind="stable"))
+        return name_ranks(self.names)
 
     def blocks(self) -> Any:
         """Not kept, so that the workers' caches go when the work is done."""

@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 
 from quiredist.cohort.dataset import CHOSEN, DIMS, PROBE, PROBE_GENE, PROBE_VALUES
+from quiredist.cohort.gene_index import name_ranks
 from quiredist.cohort.gene_source import GeneSource, gene_source
 from quiredist.cohort.preparation.probe_map import read_probe_map
 from quiredist.cohort.stored import store_view
@@ -100,4 +101,4 @@ def gaps_and_means(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _probes(names: np.ndarray, symbols: np.ndarray, genes: np.ndarray) -> Probes:
     position = {gene: g for g, gene in enumerate(genes)}
     gene_of = np.array([position.get(symbol, -1) for symbol in symbols], dtype=np.intp)
-    return Probes(names, gene_of, np.argsort(np.argsort(names.astype(str), kind="stable")))
+    return Probes(names, gene_of, name_ranks(names))
